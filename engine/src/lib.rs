@@ -1,0 +1,1 @@
+//! The model: it knows no socket and no chain.
