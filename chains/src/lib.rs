@@ -1,0 +1,26 @@
+//! One module a chain: from a provider's view of the chain and a call, to the answer.
+
+use chainsim_engine::chain::Chain;
+use chainsim_engine::topology::ChainSpec;
+use chainsim_engine::{Object, Refusal, unknown_name};
+
+/// What every chain of a world is built with.
+#[derive(Clone, Default)]
+pub struct Setup {
+    /// Imitates the Python provider simulator in place of real nodes.
+    pub classic: bool,
+}
+
+/// Builds a chain from its own options in the scenario file.
+type Build = fn(&Object, &Setup) -> Result<Box<dyn Chain>, Refusal>;
+
+/// Every `kind` that a scenario can name.
+const KINDS: &[(&str, Build)] = &[];
+
+pub fn build(spec: &ChainSpec, setup: &Setup) -> Result<Box<dyn Chain>, Refusal> {
+    let (_, build) = KINDS.iter().find(|(kind, _)| *kind == spec.kind).ok_or_else(|| {
+        let known = unknown_name(&spec.kind, KINDS.iter().map(|(kind, _)| kind));
+        Refusal::of("kind", format!("unknown kind '{}': {known}", spec.kind))
+    })?;
+    build(&spec.options, setup)
+}

@@ -1,0 +1,144 @@
+//! A chain as one node has it. Lag, forks, pruning and gaps are all views.
+
+use std::cell::RefCell;
+
+use super::{BlockId, MAX_HEIGHT, Tip, Track};
+use crate::Millis;
+use crate::faults::Settings;
+use crate::topology::Interface;
+
+pub struct View<'a> {
+    pub now: Millis,
+    pub track: &'a Track,
+    /// The newest block that the node has, and the branches below it.
+    pub tip: Tip,
+    pub interface: Interface,
+    /// The provider, and which of its backends. What one node remembers, such as a filter, is kept by this.
+    pub node: (usize, usize),
+    pub settings: &'a Settings,
+    causes: RefCell<Vec<&'static str>>,
+}
+
+impl<'a> View<'a> {
+    /// The node of a view that is no provider's.
+    pub const NOBODY: (usize, usize) = (usize::MAX, 0);
+
+    pub(crate) fn new(
+        track: &'a Track,
+        now: Millis,
+        interface: Interface,
+        node: (usize, usize),
+        settings: &'a Settings,
+    ) -> Self {
+        let sight = &settings.sight;
+        let mut causes = Vec::new();
+        let mut tip = track.tip_at(now);
+        let mut see = |cause, seen: Tip, tip: &mut Tip| {
+            if seen.id() != tip.id() {
+                causes.push(cause);
+            }
+            *tip = seen;
+        };
+        if sight.head_delay_ms > 0 {
+            see("head_delay_ms", track.tip_at(now.saturating_sub(sight.head_delay_ms)), &mut tip);
+        }
+        if let Some(stalled) = &settings.stalled_at {
+            see("stalled", stalled.clone(), &mut tip);
+        }
+        if let Some(frozen) = sight.frozen_head {
+            see("frozen_head", Tip { height: frozen.min(MAX_HEIGHT), ..tip.clone() }, &mut tip);
+        }
+        if sight.blocks_behind != 0 {
+            let height = tip.height.saturating_sub_signed(sight.blocks_behind).min(MAX_HEIGHT);
+            see("blocks_behind", Tip { height, ..tip.clone() }, &mut tip);
+        }
+        if let Some(fork) = &settings.fork {
+            see("fork_depth", Tip { height: tip.height, lineage: fork.clone() }, &mut tip);
+        }
+        causes.extend(sight.follow_chain.as_ref().map(|_| "follow_chain"));
+        Self { now, track, tip, interface, node, settings, causes: causes.into() }
+    }
+
+    /// The same node, had it another tip.
+    pub fn at(&self, tip: Tip) -> Self {
+        Self { tip, causes: RefCell::default(), ..*self }
+    }
+
+    /// The provider's quirks, as the type that the chain parsed them to.
+    pub fn quirks<T: 'static>(&self) -> &'a T {
+        self.settings.quirks.get()
+    }
+
+    /// Tells history and the trace that a field touched this answer.
+    pub fn blame(&self, cause: &'static str) {
+        let mut causes = self.causes.borrow_mut();
+        if !causes.contains(&cause) {
+            causes.push(cause);
+        }
+    }
+
+    /// Whether `allowed`; if not, `cause` is blamed.
+    fn permits(&self, allowed: bool, cause: &'static str) -> bool {
+        if !allowed {
+            self.blame(cause);
+        }
+        allowed
+    }
+
+    /// The block at a height of this node's lineage, whether or not the node has it.
+    pub fn id(&self, height: u64) -> BlockId {
+        self.tip.lineage.id(height)
+    }
+
+    /// The hash of that block.
+    pub fn hash(&self, height: u64) -> [u8; 32] {
+        self.track.hash("block", self.id(height), 0)
+    }
+
+    /// The height of the block with this [`hash`](Self::hash), if it is on the node's chain and the node has it.
+    pub fn find(&self, hash: &[u8; 32]) -> Option<u64> {
+        let (block, _) = self.track.locate("block", hash)?;
+        (self.tip.lineage.contains(block) && self.has_block(block.height)).then_some(block.height)
+    }
+
+    /// The oldest block that the node keeps.
+    pub fn earliest(&self) -> u64 {
+        self.settings.sight.earliest_block.unwrap_or(0)
+    }
+
+    /// Whether the node can serve a block: it is not above the tip, pruned, or in a gap.
+    pub fn has_block(&self, height: u64) -> bool {
+        let in_gap = || self.settings.sight.missing_blocks.iter().any(|gap| (gap[0]..=gap[1]).contains(&height));
+        height <= self.tip.height
+            && self.permits(height >= self.earliest(), "earliest_block")
+            && self.permits(!in_gap(), "missing_blocks")
+    }
+
+    /// Whether the node still has the state as of a block at or below its tip.
+    pub fn has_state(&self, height: u64) -> bool {
+        let age = self.tip.height.saturating_sub(height);
+        self.permits(height >= self.earliest(), "earliest_block")
+            && self.permits(self.settings.sight.state_depth.is_none_or(|depth| age <= depth), "state_depth")
+    }
+
+    /// Whether the node has indexed the logs, receipts or results of a block at or below its tip.
+    pub fn has_indexed(&self, height: u64) -> bool {
+        self.permits(self.tip.height.saturating_sub(height) >= self.settings.sight.index_lag_blocks, "index_lag_blocks")
+    }
+
+    /// Whether the node can yet serve the body of a block at or below its tip, which it has already announced.
+    pub fn has_stored(&self, height: u64) -> bool {
+        self.permits(self.tip.height.saturating_sub(height) >= self.settings.sight.store_lag_blocks, "store_lag_blocks")
+    }
+
+    /// The newest block that the node holds to be buried under `depth` others.
+    pub fn settled(&self, depth: u64) -> u64 {
+        let lag = self.settings.sight.finality_lag_blocks;
+        self.permits(lag == 0, "finality_lag_blocks");
+        self.tip.height.saturating_sub(depth).saturating_sub(lag)
+    }
+
+    pub(crate) fn into_causes(self) -> Vec<&'static str> {
+        self.causes.into_inner()
+    }
+}

@@ -1,0 +1,165 @@
+//! A provider's fields, read and checked: all that a request needs to know of how the provider is set.
+
+use std::sync::{Arc, LazyLock};
+
+use indexmap::IndexMap;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Faults, Mode, Responses, Sight, rules};
+use crate::chain::{Chain, Lineage, Quirks, Tip, Track};
+use crate::topology::{Endpoint, Topology};
+use crate::{Object, Refusal, parse, unknown_name};
+
+/// Every field but the quirks, with its default.
+static DEFAULTS: LazyLock<(Object, Object)> =
+    LazyLock::new(|| (fields_of(&Faults::default()), fields_of(&Sight::default())));
+
+/// What a backend cannot have for itself: these belong to the URL.
+const PROVIDER_ONLY: [&str; 10] = [
+    "backends",
+    "balance",
+    "transports",
+    "ports",
+    "partitioned",
+    "idle_close_ms",
+    "fail_first_n",
+    "then_mode",
+    "token_bucket",
+    "quota",
+];
+
+pub struct Settings {
+    pub faults: Faults,
+    pub sight: Sight,
+    pub quirks: Quirks,
+    pub responses: Responses,
+    /// The chain that it serves.
+    pub(crate) chain: usize,
+    pub(crate) stalled_at: Option<Tip>,
+    pub(crate) fork: Option<Lineage>,
+    pub(crate) backends: Vec<Arc<Settings>>,
+    /// The fields that were set.
+    pub(crate) written: Written,
+}
+
+/// Fields as they were set, each with where the chain then stood: `stalled` and `fork_depth` count from there.
+pub(crate) type Written = IndexMap<String, (Value, Tip)>;
+
+/// The provider whose fields are being read.
+#[derive(Clone, Copy)]
+pub(crate) struct Setting<'a> {
+    pub topology: &'a Topology,
+    pub provider: usize,
+    pub chain: &'a dyn Chain,
+    pub track: &'a Track,
+}
+
+/// A struct's fields as JSON.
+pub(crate) fn fields_of(value: &impl Serialize) -> Object {
+    match serde_json::to_value(value) {
+        Ok(Value::Object(fields)) => fields,
+        _ => Object::new(),
+    }
+}
+
+impl Settings {
+    /// The settings of a chain's providers while nothing is set.
+    pub(crate) fn healthy(chain: usize, quirks: Quirks) -> Self {
+        Self {
+            faults: Faults::default(),
+            sight: Sight::default(),
+            quirks,
+            responses: Responses::default(),
+            chain,
+            stalled_at: None,
+            fork: None,
+            backends: Vec::new(),
+            written: Written::new(),
+        }
+    }
+
+    /// Reads a provider's stored fields with `block`, the fields just sent, already laid over them.
+    pub(crate) fn read(
+        written: Written,
+        block: &Object,
+        setting: Setting,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self, Refusal> {
+        rules::check_block(block)?;
+        let mut settings = Self::read_node(written, setting, warnings)?;
+        rules::check_provider(&settings, block, setting, warnings)?;
+        for (index, backend) in settings.faults.backends.iter().enumerate() {
+            let read = settings.read_backend(backend, setting, warnings);
+            settings.backends.push(read.map_err(|refusal| refusal.under(index).about("backends"))?.into());
+        }
+        Ok(settings)
+    }
+
+    fn read_backend(&self, block: &Object, setting: Setting, warnings: &mut Vec<String>) -> Result<Self, Refusal> {
+        let closes = block.get("mode").is_some_and(|mode| *mode == Mode::PortClosed.to_string());
+        if let Some(field) = PROVIDER_ONLY.into_iter().find(|field| block.contains_key(*field)) {
+            return Err(Refusal::of(field, format!("{field} belongs to the provider, not to one backend")));
+        } else if closes {
+            return Err(Refusal::of("mode", "mode 'port_closed' belongs to the provider, not to one backend"));
+        }
+        rules::check_block(block)?;
+        let mut written = self.written.clone();
+        let (_, since) = written.shift_remove("backends").unwrap_or_default();
+        written.extend(block.iter().map(|(field, value)| (field.clone(), (value.clone(), since.clone()))));
+        Self::read_node(written, setting, warnings)
+    }
+
+    fn read_node(written: Written, setting: Setting, warnings: &mut Vec<String>) -> Result<Self, Refusal> {
+        let known_quirks = setting.chain.quirks(Object::new())?.fields;
+        let known = [&DEFAULTS.0, &DEFAULTS.1, &known_quirks];
+        let mut parts = [Object::new(), Object::new(), Object::new()];
+        for (field, (value, _)) in &written {
+            let part = known.iter().position(|names| names.contains_key(field)).ok_or_else(|| {
+                let known = unknown_name(field, known.iter().flat_map(|names| names.keys()));
+                let moved = "There is no chain_family: the pool fixes the chain, and transports scopes a fault";
+                Refusal::of(field, format!("unknown field '{field}': {known}. {moved}"))
+            })?;
+            parts[part].insert(field.clone(), value.clone());
+        }
+        let [faults, sight, quirks] = parts;
+        let (faults, sight): (Faults, Sight) = (parse(&faults.into())?, parse(&sight.into())?);
+        let info = &setting.topology.providers[setting.provider];
+        let stubs = || setting.chain.error_stubs(info.interface);
+        let responses = Responses::parse(&faults.responses, info.interface, &stubs, warnings)
+            .map_err(|refusal| refusal.under("responses"))?;
+        let since = |field: &str| &written[field].1;
+        let settings = Self {
+            quirks: setting.chain.quirks(quirks)?,
+            responses,
+            chain: rules::served_chain(&sight, setting)?,
+            stalled_at: sight.stalled.then(|| since("stalled").clone()),
+            fork: sight.fork_depth.map(|depth| setting.track.fork(since("fork_depth"), depth)),
+            backends: Vec::new(),
+            faults,
+            sight,
+            written,
+        };
+        rules::check_node(&settings, info.interface)?;
+        Ok(settings)
+    }
+
+    /// Whether an endpoint passes the `transports` and `ports` filters.
+    pub(crate) fn targets(&self, endpoint: &Endpoint) -> bool {
+        self.faults.transports.as_ref().is_none_or(|transports| transports.contains(&endpoint.transport))
+            && self.faults.ports.as_ref().is_none_or(|ports| ports.contains(&endpoint.port))
+    }
+
+    /// Every field, defaults and quirks included.
+    pub fn fields(&self) -> Object {
+        let mut fields = fields_of(&self.faults);
+        fields.extend(fields_of(&self.sight));
+        fields.extend(self.quirks.fields.clone());
+        fields
+    }
+
+    /// The fields that were set, as they were sent.
+    pub fn set_fields(&self) -> Object {
+        self.written.iter().map(|(field, (value, _))| (field.clone(), value.clone())).collect()
+    }
+}
