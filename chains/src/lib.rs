@@ -1,5 +1,9 @@
 //! One module a chain: from a provider's view of the chain and a call, to the answer.
 
+pub mod classic;
+mod eth;
+pub mod params;
+
 use chainsim_engine::chain::Chain;
 use chainsim_engine::topology::ChainSpec;
 use chainsim_engine::{Object, Refusal, unknown_name};
@@ -15,7 +19,10 @@ pub struct Setup {
 type Build = fn(&Object, &Setup) -> Result<Box<dyn Chain>, Refusal>;
 
 /// Every `kind` that a scenario can name.
-const KINDS: &[(&str, Build)] = &[];
+#[rustfmt::skip]
+const KINDS: &[(&str, Build)] = &[
+    ("eth", eth::build),
+];
 
 pub fn build(spec: &ChainSpec, setup: &Setup) -> Result<Box<dyn Chain>, Refusal> {
     let (_, build) = KINDS.iter().find(|(kind, _)| *kind == spec.kind).ok_or_else(|| {
