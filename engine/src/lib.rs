@@ -18,6 +18,7 @@ mod schedule;
 mod span;
 pub mod topology;
 mod trace;
+mod watched;
 
 pub use clock::{Clock, EPOCH_MS, Millis, millis};
 pub use command::{Advance, Applied, Command, Reorg, Reset, SetFaults};
@@ -27,6 +28,7 @@ pub use refusal::{Refusal, parse, unknown_name};
 pub use request::{Admission, Arrival, Call, IdStyle, Intent, Outcome, Reply, Request, Response};
 pub use span::Span;
 pub use trace::Trace;
+pub use watched::Watched;
 
 /// A JSON object.
 pub type Object = serde_json::Map<String, serde_json::Value>;

@@ -14,7 +14,7 @@ use parking_lot::{Mutex, MutexGuard};
 use serde::Serialize;
 use serde_json::json;
 pub use subscriptions::{Outbox, Push, Subscription, SubscriptionState};
-use tokio::sync::{Notify, watch};
+use tokio::sync::Notify;
 
 use self::chains::Running;
 use crate::chain::{Chain, Track, View};
@@ -22,7 +22,7 @@ use crate::faults::{Mode, Settings};
 use crate::provider::Provider;
 use crate::schedule::{Event, Schedule};
 use crate::topology::Topology;
-use crate::{CallLog, Clock, Command, Millis, Refusal, Trace, chance, millis};
+use crate::{CallLog, Clock, Command, Millis, Refusal, Trace, Watched, chance, millis};
 
 pub struct Options {
     pub seed: u64,
@@ -58,7 +58,7 @@ struct Shared {
     topology: Arc<Topology>,
     seed: u64,
     clock: Clock,
-    ports: Arc<[watch::Sender<PortState>]>,
+    ports: Arc<[Watched<PortState>]>,
     rescheduled: Arc<Notify>,
     state: Mutex<State>,
 }
@@ -78,7 +78,7 @@ struct State {
     refused_steps: Vec<String>,
     rows: u64,
     subscriptions_opened: u64,
-    ports: Arc<[watch::Sender<PortState>]>,
+    ports: Arc<[Watched<PortState>]>,
     rescheduled: Arc<Notify>,
 }
 
@@ -100,7 +100,7 @@ impl Model {
         let providers = (topology.providers.iter())
             .map(|info| Provider::new(seed, &info.key, chains[info.chain].healthy.clone(), history_max))
             .collect();
-        let ports: Arc<[_]> = topology.endpoints.iter().map(|_| watch::Sender::default()).collect();
+        let ports: Arc<[_]> = topology.endpoints.iter().map(|_| Watched::default()).collect();
         let rescheduled = Arc::new(Notify::new());
         let state = Mutex::new(State {
             topology: topology.clone(),
@@ -179,8 +179,8 @@ impl Model {
     }
 
     /// What the faults ask of an endpoint's socket, now and as it changes.
-    pub fn port(&self, endpoint: usize) -> watch::Receiver<PortState> {
-        self.0.ports[endpoint].subscribe()
+    pub fn port(&self, endpoint: usize) -> &Watched<PortState> {
+        &self.0.ports[endpoint]
     }
 
     /// Every provider's settings.
@@ -250,12 +250,11 @@ impl State {
     fn signal_ports(&self, provider: usize) {
         for endpoint in self.topology.providers[provider].endpoints.clone() {
             let faults = &self.applying(endpoint, &self.providers[provider].settings).faults;
-            self.ports[endpoint].send_if_modified(|port| {
+            self.ports[endpoint].update(|port| {
                 let closed = faults.mode == Mode::PortClosed;
                 let changes = port.changes + u64::from(closed != port.closed);
                 let idle_close_ms = faults.idle_close_ms.map(u64::from);
-                let wanted = PortState { closed, partitioned: faults.partitioned, idle_close_ms, changes };
-                std::mem::replace(port, wanted) != wanted
+                *port = PortState { closed, partitioned: faults.partitioned, idle_close_ms, changes };
             });
         }
     }

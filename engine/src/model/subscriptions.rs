@@ -32,10 +32,12 @@ pub struct Outbox {
 
 pub enum Push {
     Event(Arc<Subscription>, Payload),
+    /// An event of the user's, which the protocol may need to wrap as a node wraps its own.
+    Emitted(Arc<Subscription>, Payload),
     /// The subscription was cancelled, because its reader fell behind.
     Evicted(Arc<Subscription>),
-    /// A fault ends the connection, with a close frame if there is a code.
-    Close(Option<u16>),
+    /// A fault ends the connection.
+    Close,
 }
 
 pub struct Subscription {
@@ -168,17 +170,17 @@ impl State {
                 format!("the queue is full: {MAX_QUEUED_TO_EMIT} frames wait to be read"),
             ));
         }
-        self.push(index, Payload::json(event), Vec::new());
+        self.push(index, |to| Push::Emitted(to, Payload::json(event)), Vec::new());
         Ok(json!({ "subscription_id": id }))
     }
 
-    fn push(&mut self, index: usize, payload: Payload, causes: Vec<&'static str>) {
+    fn push(&mut self, index: usize, push: impl FnOnce(Arc<Subscription>) -> Push, causes: Vec<&'static str>) {
         let live = &mut self.subscriptions[index];
         live.pushed += 1;
         let Subscription { id, endpoint, push_method, .. } = &*live.subscription;
         let call = Call { id: id.as_str().into(), ..Call::new(push_method, Value::Null) };
         let row = Row::new(self.exactly, *endpoint, live.outbox.headers.clone());
-        let _ = live.outbox.pushes.send(Push::Event(live.subscription.clone(), payload));
+        let _ = live.outbox.pushes.send(push(live.subscription.clone()));
         self.log(Row { call, unread: false, status: Status::Success, causes, ..row }, None);
     }
 
@@ -278,11 +280,11 @@ impl State {
             let live = &mut self.subscriptions[index];
             live.overflowed |= live.queue_depth() >= faults.push_buffer.unwrap_or(MAX_QUEUED);
             if !live.overflowed {
-                self.push(index, payload.clone(), causes.clone());
+                self.push(index, |to| Push::Event(to, payload.clone()), causes.clone());
             }
             let live = &self.subscriptions[index];
             if faults.ws_close_after_pushes.is_some_and(|most| live.pushed >= most.get()) {
-                let _ = live.outbox.pushes.send(Push::Close(faults.ws_close_code));
+                let _ = live.outbox.pushes.send(Push::Close);
             }
         }
     }

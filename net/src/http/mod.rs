@@ -1,0 +1,151 @@
+//! HTTP/1.1 and plaintext HTTP/2 on a provider's port: reads each request, and hands it to its surface.
+
+mod body;
+mod delivery;
+mod spellings;
+
+use std::convert::Infallible;
+use std::net::IpAddr;
+use std::sync::atomic::AtomicU32;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+pub(crate) use body::Body;
+use bytes::Bytes;
+use chainsim_engine::topology::{Interface, Transport};
+use chainsim_engine::{Arrival, Call, Request, Status};
+pub(crate) use delivery::{Message, add_headers};
+use futures_util::FutureExt;
+use http::HeaderValue;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use hyper::body::Incoming;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use hyper_util::server::conn::auto::Builder;
+use serde_json::json;
+pub(crate) use spellings::Spellings;
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use crate::link::Link;
+use crate::surfaces::{Asked, JsonRpc, Surface};
+use crate::transport::Stream;
+use crate::{Server, websocket};
+
+pub(crate) const MAX_BODY_BYTES: usize = 16 << 20;
+/// How long a provider that is down waits for a body. Closing on unread bytes would send a reset in place of its 503.
+const BODY_GRACE: Duration = Duration::from_millis(100);
+
+pub(crate) type Response = http::Response<Body>;
+
+/// What the requests of one connection share.
+pub(crate) struct Caller {
+    pub link: Arc<Link>,
+    /// The `Content-Type` of its JSON replies.
+    json: OnceLock<HeaderValue>,
+    /// HTTP/2 streams opened so far.
+    streams: AtomicU32,
+}
+
+/// Serves one connection to a provider.
+pub(crate) async fn serve(server: Server, endpoint: usize, stream: Stream, peer: IpAddr) {
+    let at = server.model.topology().endpoints[endpoint];
+    Link::run(server, endpoint, stream, peer, async move |link, wire| {
+        let caller = Arc::new(Caller { link, json: OnceLock::new(), streams: AtomicU32::new(0) });
+        match (at.transport, at.interface) {
+            (Transport::Ws, _) => websocket::serve(caller, wire).await,
+            (_, Interface::JsonRpc) => speak(wire, move |request| exchange::<JsonRpc>(caller.clone(), request)).await,
+            (_, _) => {}
+        }
+    })
+    .await;
+}
+
+/// Runs HTTP over a connection until it ends or is upgraded.
+pub(crate) async fn speak<F: Future<Output = Response> + Send + 'static>(
+    io: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    answer: impl Fn(http::Request<Incoming>) -> F,
+) {
+    let mut builder = Builder::new(TokioExecutor::new());
+    // A `Date` would put the real time on a simulated wire.
+    builder.http1().title_case_headers(true).auto_date_header(false).max_buf_size(128 << 10);
+    builder.http2().auto_date_header(false);
+    let service = service_fn(|request| answer(request).map(Ok::<_, Infallible>));
+    if let Err(error) = builder.serve_connection_with_upgrades(TokioIo::new(io), service).await {
+        tracing::trace!("a connection ended: {error}");
+    }
+}
+
+/// A request's whole body, or the reply that refuses it.
+pub(crate) async fn read_body(body: Incoming) -> Result<Bytes, (u16, String)> {
+    let too_large = || (413, format!("a request's body is at most {} MiB", MAX_BODY_BYTES >> 20));
+    if hyper::body::Body::size_hint(&body).lower() > MAX_BODY_BYTES as u64 {
+        return Err(too_large());
+    }
+    match Limited::new(body, MAX_BODY_BYTES).collect().await {
+        Ok(whole) => Ok(whole.to_bytes()),
+        Err(error) if error.is::<LengthLimitError>() => Err(too_large()),
+        Err(error) => Err((400, format!("the request's body cannot be read: {error}"))),
+    }
+}
+
+/// One request and its reply.
+async fn exchange<S: Surface>(caller: Arc<Caller>, request: http::Request<Incoming>) -> Response {
+    let (head, body) = request.into_parts();
+    let (link, busy) = (&caller.link, caller.begin(&head));
+    let (server, endpoint) = (&link.server, link.endpoint);
+    let headers = link.spellings.lock().headers(&head);
+    if let Some(message) = S::bypass(&head, server.options.style) {
+        return caller.respond(message, Body::whole);
+    }
+    let mut pending = Pending { link, arrival: Some(Arrival { endpoint, headers, ..Arrival::default() }) };
+    let body = pending.read(body).await;
+    let mut arrival = pending.arrival.take().unwrap_or_default();
+    let (response, message) = match body {
+        Ok(body) => {
+            let decoded = S::decode(&Asked { head: &head, body: &body, headers: &arrival.headers, server });
+            (arrival.bytes, arrival.details) =
+                (body.len() + head.uri.path_and_query().map_or(0, |target| target.as_str().len()), decoded.details);
+            let response = server.model.serve(arrival, decoded.request);
+            let message = crate::surfaces::encode::<S>(decoded.context, &response, server.options.style);
+            (response, message)
+        }
+        Err((status, why)) => {
+            let response = server.model.serve(arrival, unread());
+            (response, Some(Message::json(status, &json!({ "error": why }))))
+        }
+    };
+    caller.deliver(head.version, response, message, S::CUT_BODY, busy).await
+}
+
+fn unread() -> Request {
+    Request::One(Call::unreadable("*", Status::ParseError))
+}
+
+/// A request that the model has not yet served. If its client goes away, its open history row is closed.
+struct Pending<'a> {
+    link: &'a Link,
+    arrival: Option<Arrival>,
+}
+
+impl Pending<'_> {
+    async fn read(&mut self, body: Incoming) -> Result<Bytes, (u16, String)> {
+        let mut reading = std::pin::pin!(read_body(body));
+        if let Some(body) = reading.as_mut().now_or_never() {
+            return body;
+        }
+        let arrival = self.arrival.get_or_insert_default();
+        arrival.admission = self.link.server.model.admit(arrival.endpoint, &arrival.headers);
+        match arrival.admission.as_ref().is_none_or(|admission| admission.down) {
+            true => tokio::time::timeout(BODY_GRACE, reading).await.unwrap_or_else(|_| Err((408, "no body".into()))),
+            false => reading.await,
+        }
+    }
+}
+
+impl Drop for Pending<'_> {
+    fn drop(&mut self) {
+        if let Some(arrival) = self.arrival.take().filter(|arrival| arrival.admission.is_some()) {
+            self.link.server.model.serve(arrival, unread());
+        }
+    }
+}

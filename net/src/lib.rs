@@ -1,0 +1,24 @@
+//! Bytes: a listener for each protocol, the control API, and the networks that they run on.
+//!
+//! A request goes down once and comes back once:
+//!
+//! ```text
+//! transport -> gate -> http -> surface: decode -> Model::serve -> surface: encode -> http: deliver
+//! ```
+
+mod connector;
+mod control;
+mod gate;
+mod http;
+mod link;
+mod server;
+mod sidecar;
+mod style;
+mod surfaces;
+pub mod transport;
+mod websocket;
+
+pub use connector::{Connection, Connector};
+pub use control::{History, Version, read_history};
+pub use server::{CONTROL_HOST, CONTROL_PORT, CommandError, Server, ServerOptions};
+pub use style::Style;

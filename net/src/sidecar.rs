@@ -1,0 +1,33 @@
+//! What runs beside the providers: it has ports of its own, and no fault reaches it.
+
+use std::io;
+use std::sync::Arc;
+
+use chainsim_engine::{Model, Object, Reset};
+
+use crate::Server;
+use crate::control::{Answer, Asked};
+use crate::transport::{BoxFuture, Network};
+
+pub(crate) trait Sidecar: Send + Sync {
+    /// Starts its listeners, through [`Server::launch`].
+    fn launch(self: Arc<Self>, server: &Server);
+
+    /// Answers a request to the control port, if the path is one of its own.
+    fn route<'a>(&'a self, _server: &'a Server, _asked: &'a Asked) -> BoxFuture<'a, Option<Answer>> {
+        Box::pin(async { None })
+    }
+
+    /// Does its part of a reset, and lists what it touched in the reply.
+    fn reset(&self, reset: &Reset, reply: &mut Object);
+
+    /// The ports of its own that `/ready` counts.
+    fn ready_ports(&self) -> Vec<u16> {
+        Vec::new()
+    }
+}
+
+/// Every sidecar that can run on a network, with its ports reserved.
+pub(crate) fn reserve_all(_model: &Model, _network: &dyn Network) -> io::Result<Vec<Arc<dyn Sidecar>>> {
+    Ok(Vec::new())
+}
