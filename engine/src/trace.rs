@@ -10,6 +10,7 @@ use crate::Millis;
 /// Numbers events, hashes them, and hands each whole line to a writer.
 pub struct Trace {
     seq: u64,
+    sealed: bool,
     line: Vec<u8>,
     hash: Sha256,
     out: Box<dyn Write + Send>,
@@ -20,9 +21,15 @@ impl Trace {
     /// Starts a trace with its header. Each line reaches `out` in one `write_all`.
     pub fn new(header: &impl Serialize, out: impl Write + Send + 'static) -> Self {
         let line = serde_json::to_vec(header).expect("a header is JSON");
-        let mut trace = Self { seq: 0, line, hash: Sha256::new(), out: Box::new(out), failure: None };
+        let mut trace = Self { seq: 0, sealed: false, line, hash: Sha256::new(), out: Box::new(out), failure: None };
         trace.end_line();
         trace
+    }
+
+    /// Ends each event with a `check` of all that is written so far. A recording's inputs cannot be derived again,
+    /// so only this can tell at which of them it was changed.
+    pub fn sealed(self) -> Self {
+        Self { sealed: true, ..self }
     }
 
     /// Adds an event. `fields` is an object with at least one key.
@@ -40,6 +47,11 @@ impl Trace {
         let seam = self.line.len();
         serde_json::to_writer(&mut self.line, fields).expect("an event is JSON");
         self.line[seam] = b',';
+        if self.sealed {
+            self.line.pop();
+            let check = const_hex::encode(&self.hash.clone().chain_update(&self.line).finalize()[..4]);
+            self.line.extend([r#","check":""#, &check, r#""}"#].concat().bytes());
+        }
         self.end_line();
     }
 

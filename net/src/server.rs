@@ -78,13 +78,20 @@ impl fmt::Display for CommandError {
 impl std::error::Error for CommandError {}
 
 impl Server {
-    /// Starts every listener. The ports of the model's topology are already [reserved](Network::reserve).
-    pub fn start(model: Model, network: Arc<dyn Network>, options: ServerOptions) -> io::Result<Self> {
+    /// Takes its own ports, then builds the model, whose ports are already [reserved](Network::reserve), and starts
+    /// every listener.
+    pub fn start<E: From<io::Error>>(
+        network: Arc<dyn Network>,
+        options: ServerOptions,
+        model: impl FnOnce() -> Result<Model, E>,
+    ) -> Result<Self, E> {
+        let control_port = network.reserve(CONTROL_PORT)?;
+        let sidecars = if options.sidecars { sidecar::reserve_all(network.as_ref())? } else { Vec::new() };
+        let model = model()?;
         let gate = if network.is_real() { Gate::listening } else { Gate::default };
         let gates = model.topology().endpoints.iter().map(|_| gate()).collect();
-        let sidecars = if options.sidecars { sidecar::reserve_all(&model, network.as_ref())? } else { Vec::new() };
         let server = Self(Arc::new(Inner {
-            control_port: network.reserve(CONTROL_PORT)?,
+            control_port,
             model,
             network,
             options,

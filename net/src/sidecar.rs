@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use chainsim_engine::{Model, Object, Reset};
+use chainsim_engine::{Object, Reset};
 
 use crate::Server;
 use crate::control::{Answer, Asked};
@@ -28,6 +28,6 @@ pub(crate) trait Sidecar: Send + Sync {
 }
 
 /// Every sidecar that can run on a network, with its ports reserved.
-pub(crate) fn reserve_all(_model: &Model, _network: &dyn Network) -> io::Result<Vec<Arc<dyn Sidecar>>> {
+pub(crate) fn reserve_all(_network: &dyn Network) -> io::Result<Vec<Arc<dyn Sidecar>>> {
     Ok(Vec::new())
 }

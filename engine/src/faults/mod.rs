@@ -15,4 +15,4 @@ pub use limits::{Limit, TokenBucket};
 pub use responses::{Entry, Responses};
 pub use settings::Settings;
 pub(crate) use settings::{Setting, Written, fields_of};
-pub use values::{ErrorCode, HttpStatus, Latencies, Probability, ReplyHeaders};
+pub use values::{ErrorCode, HttpStatus, Latencies, Probability, ReplyHeaders, percentile};

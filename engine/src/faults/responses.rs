@@ -133,7 +133,10 @@ impl Entry {
         entry.check(interface)?;
         let known = fields_of(&Self::default());
         for key in keys.filter(|key| !known.contains_key(*key)) {
-            warnings.push(format!("responses['{method}']: '{key}' does nothing: {}", unknown_name(key, known.keys())));
+            warnings.push(format!(
+                "responses['{method}']: unknown field '{key}' does nothing: {}",
+                unknown_name(key, known.keys())
+            ));
         }
         if let Some(name) = &entry.error_stub {
             let stubs = stubs();

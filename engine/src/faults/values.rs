@@ -63,6 +63,15 @@ impl ErrorCode {
     }
 }
 
+/// The percentile that `min`, `max` or a name such as `p99.9` stands for.
+pub fn percentile(name: &str) -> Option<f64> {
+    match name {
+        "min" => Some(0.0),
+        "max" => Some(100.0),
+        _ => name.strip_prefix('p')?.parse().ok().filter(|at| (0.0..=100.0).contains(at)),
+    }
+}
+
 /// A distribution given by its percentiles, and even between them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "IndexMap<String, Millis>", into = "IndexMap<String, Millis>")]
@@ -90,11 +99,6 @@ impl TryFrom<IndexMap<String, Millis>> for Latencies {
     type Error = String;
 
     fn try_from(written: IndexMap<String, Millis>) -> Result<Self, String> {
-        let percentile = |name: &str| match name {
-            "min" => Some(0.0),
-            "max" => Some(100.0),
-            _ => name.strip_prefix('p')?.parse().ok().filter(|at| (0.0..=100.0).contains(at)),
-        };
         let point = |(name, ms): (&String, &Millis)| {
             Ok((percentile(name).ok_or(format!("'{name}' is not min, max or a percentile such as p99"))?, *ms))
         };

@@ -11,7 +11,7 @@ use crate::{Refusal, Span};
 const MAX_PROVIDERS: usize = 10_000;
 /// Ports that a pool does not give count up from here, past those of the control API and its neighbours.
 const FIRST_PORT: u16 = 18545;
-const RESERVED_PORTS: std::ops::RangeInclusive<u16> = 19000..=19102;
+const RESERVED_PORTS: [u16; 4] = [19000, 19100, 19101, 19102];
 
 impl Topology {
     /// `built` holds one chain for each of `chains`.
@@ -123,8 +123,12 @@ fn check_pool(pool: &str, spec: &PoolSpec, room: usize, taken: &mut BTreeSet<u16
         if !given.is_empty() && (given.len() != spec.providers || given.iter().any(|ports| ports.is_empty())) {
             return Err(Refusal::of(field, format!("{field} needs an entry for each of {} providers", spec.providers)));
         }
-        if let Some(port) = given.into_iter().flatten().find(|&&port| port == 0 || !taken.insert(port)) {
-            return Err(Refusal::of(field, format!("port {port} is 0, or is given twice")));
+        if let Some(port) = given
+            .into_iter()
+            .flatten()
+            .find(|&&port| port == 0 || RESERVED_PORTS.contains(&port) || !taken.insert(port))
+        {
+            return Err(Refusal::of(field, format!("port {port} is 0, is given twice, or is one of chainsim's own")));
         }
     }
     Ok(())

@@ -41,11 +41,6 @@ impl Network for Simulated {
         }
     }
 
-    fn reserve(&self, port: u16) -> io::Result<u16> {
-        let taken = Fabric::with(|fabric| fabric.sleeping.contains_key(&port));
-        if taken { Err(io::Error::other(format!("port {port} is given twice"))) } else { Ok(port) }
-    }
-
     fn listen(&self, port: u16) -> BoxFuture<'_, io::Result<Box<dyn Listener>>> {
         Box::pin(async move { Ok(Box::new(socket::listen(port).await?) as _) })
     }

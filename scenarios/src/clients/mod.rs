@@ -1,0 +1,233 @@
+//! The scenario's own clients. They speak real protocols over the world's network, as any other client would.
+
+mod http;
+mod jsonrpc;
+mod protocol;
+mod spec;
+mod websocket;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ::http::{HeaderMap, Uri};
+use bytes::Bytes;
+use chainsim_engine::topology::{Interface, Topology};
+use chainsim_engine::{Refusal, Span};
+use chainsim_net::{Connector, Server};
+use serde_json::Value;
+pub(crate) use spec::ClientSpec;
+use tokio::task::JoinSet;
+
+pub(crate) use self::http::is_ready;
+use self::protocol::Protocol;
+pub(crate) use self::protocol::Wire;
+use crate::Error;
+use crate::file::Latency;
+
+const MAX_ATTEMPTS: u32 = 1000;
+
+/// One try of a call.
+pub(crate) struct Attempt {
+    /// The provider that was asked, or behind a router the one that answered, if the reply says.
+    pub provider: Option<usize>,
+    /// The result as JSON text, or why there is none.
+    pub result: Result<Bytes, String>,
+    /// What came back, if a whole reply did.
+    pub wire: Option<Wire>,
+}
+
+/// A call that has ended, or a push that has come.
+pub(crate) struct Finished {
+    /// Counts a client's calls from 1.
+    pub number: u64,
+    pub began: Duration,
+    pub ended: Duration,
+    /// Never empty. The last one decides.
+    pub attempts: Vec<Attempt>,
+}
+
+impl Finished {
+    pub fn last(&self) -> &Attempt {
+        &self.attempts[self.attempts.len() - 1]
+    }
+}
+
+/// Hears of each call as it ends.
+pub(crate) type Observer = Arc<dyn Fn(Finished) + Send + Sync>;
+
+/// A provider or a router, with the connections that are open to it.
+struct Target {
+    provider: Option<usize>,
+    url: Uri,
+    http: http::Pool,
+    websockets: websocket::Pool,
+}
+
+pub(crate) struct Client {
+    server: Server,
+    connector: Connector,
+    spec: ClientSpec,
+    protocol: Box<dyn Protocol>,
+    headers: HeaderMap,
+    targets: Vec<Target>,
+}
+
+impl Client {
+    /// Refuses a client that could not run.
+    pub fn check(spec: &ClientSpec, topology: &Topology, latency: Latency) -> Result<(), Refusal> {
+        let refuse = |field, message| Err(Refusal::of(field, message));
+        match (&spec.url, &spec.pool) {
+            (None, None) => return Err(Refusal::new("a client needs a pool, or a url")),
+            (Some(url), _) => drop(outside(url)?),
+            (None, Some(_)) => drop(endpoints(spec, topology)?),
+        }
+        headers(spec)?;
+        protocol(spec, topology)?;
+        match spec {
+            ClientSpec { timeout: Span(0), .. } => refuse("timeout", "timeout must be above 0"),
+            ClientSpec { every: Span(0), url: None, count: None, .. } if latency.1 == Span(0) => {
+                refuse("every", "calls that run back to back take no time on a network with no latency: give it some")
+            }
+            _ if spec.attempts.get() > MAX_ATTEMPTS => refuse("attempts", "a call has at most 1000 attempts"),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn new(name: &str, spec: &ClientSpec, server: &Server) -> Result<Self, Refusal> {
+        let topology = server.model.topology();
+        let targets = match &spec.url {
+            Some(url) => vec![Target::new(None, outside(url)?)],
+            None => endpoints(spec, topology)?.into_iter().map(|endpoint| Target::at(server, endpoint)).collect(),
+        };
+        let (protocol, headers) = (protocol(spec, topology)?, headers(spec)?);
+        let connector = server.connector(&format!("client/{name}"));
+        Ok(Self { server: server.clone(), connector, spec: spec.clone(), protocol, headers, targets })
+    }
+
+    /// Makes its calls from `start` until `end`, and waits for the last of them.
+    pub async fn run(self: Arc<Self>, start: Duration, end: Duration, observer: Observer) {
+        let clock = self.server.model.clock();
+        let (mut due, every) = (start + self.spec.start.duration(), self.spec.every.duration());
+        if !self.spec.subscribe.is_null() {
+            clock.sleep_until(due.min(end)).await;
+            let _ = tokio::time::timeout(end.saturating_sub(clock.now()), self.follow(&observer)).await;
+            return;
+        }
+        let mut open = JoinSet::new();
+        for number in 1..=self.spec.count.unwrap_or(u64::MAX) {
+            if due >= end {
+                break;
+            }
+            clock.sleep_until(due).await;
+            if every.is_zero() {
+                let call = self.call(number).await;
+                // A call that fails on the spot must not keep virtual time from moving.
+                let stuck = call.ended == call.began && call.last().result.is_err();
+                due = call.ended + Duration::from_millis(stuck.into());
+                observer(call);
+            } else {
+                let (client, observer) = (self.clone(), observer.clone());
+                open.spawn(async move { observer(client.call(number).await) });
+                while open.try_join_next().is_some() {}
+                due += every;
+            }
+        }
+        open.join_all().await;
+    }
+
+    async fn call(&self, number: u64) -> Finished {
+        let clock = self.server.model.clock();
+        let (began, first) = (clock.now(), if self.spec.rotate { number as usize - 1 } else { 0 });
+        let mut attempts = Vec::with_capacity(1);
+        for tried in 0..self.spec.attempts.get() as usize {
+            attempts.push(self.attempt(&self.targets[(first + tried) % self.targets.len()], number).await);
+            if attempts[tried].result.is_ok() {
+                break;
+            }
+        }
+        Finished { number, began, ended: clock.now(), attempts }
+    }
+
+    async fn attempt(&self, target: &Target, id: u64) -> Attempt {
+        let exchange = async {
+            match target.is_websocket() {
+                true => self.ask_websocket(target, id).await,
+                false => self.ask_http(target, id).await,
+            }
+        };
+        match self.in_time(exchange).await {
+            Ok(wire) => Attempt {
+                provider: target.provider.or_else(|| wire.signer(self.server.model.topology())),
+                result: self.protocol.read(id, &wire),
+                wire: Some(wire),
+            },
+            Err(why) => Attempt { provider: target.provider, result: Err(why), wire: None },
+        }
+    }
+
+    async fn in_time<T>(&self, exchange: impl Future<Output = Result<T, String>>) -> Result<T, String> {
+        let timeout = self.spec.timeout;
+        tokio::time::timeout(timeout.duration(), exchange)
+            .await
+            .unwrap_or_else(|_| Err(format!("timed out after {timeout}")))
+    }
+}
+
+/// Makes one call to an endpoint, and waits as long as it takes.
+pub(crate) async fn call_once(server: &Server, endpoint: usize, call: &Value) -> Result<Value, Error> {
+    let pool = Some(server.model.topology().provider_at(endpoint).pool.clone());
+    let client = Client::new("call", &ClientSpec { pool, call: call.clone(), ..ClientSpec::default() }, server)?;
+    let wire = client.ask_http(&Target::at(server, endpoint), 1).await.map_err(Error::new)?;
+    serde_json::from_slice(&client.protocol.read(1, &wire).map_err(Error::new)?).map_err(Error::new)
+}
+
+impl Target {
+    fn new(provider: Option<usize>, url: Uri) -> Self {
+        Self { provider, url, http: http::Pool::default(), websockets: websocket::Pool::default() }
+    }
+
+    fn at(server: &Server, endpoint: usize) -> Self {
+        let url = server.url(endpoint).parse().expect("the engine checks the names that hosts are made of");
+        Self::new(Some(server.model.topology().endpoints[endpoint].provider), url)
+    }
+
+    fn is_websocket(&self) -> bool {
+        self.url.scheme_str() == Some("ws")
+    }
+}
+
+fn outside(url: &str) -> Result<Uri, Refusal> {
+    let plain = |url: &Uri| matches!(url.scheme_str(), Some("http" | "ws")) && url.host().is_some();
+    url.parse().ok().filter(plain).ok_or_else(|| Refusal::of("url", "url must be http://host:port or ws://host:port"))
+}
+
+fn endpoints(spec: &ClientSpec, topology: &Topology) -> Result<Vec<usize>, Refusal> {
+    let websocket = spec.websocket || !spec.subscribe.is_null();
+    let pool = topology.pool(spec.pool.as_deref().unwrap_or_default());
+    let endpoints = pool.and_then(|pool| pool.providers.clone().map(|at| topology.endpoint(at, websocket)).collect());
+    endpoints.map_err(|refusal| refusal.under("pool"))
+}
+
+fn headers(spec: &ClientSpec) -> Result<HeaderMap, Refusal> {
+    let header = |(name, value): (&String, &String)| {
+        let parsed = ::http::HeaderName::try_from(name).ok().zip(::http::HeaderValue::try_from(value).ok());
+        parsed.ok_or_else(|| Refusal::of(name, format!("'{name}' and its value cannot be a header")).under("headers"))
+    };
+    if spec.headers.len() > 90 {
+        return Err(Refusal::of("headers", "a client sends at most 90 headers"));
+    }
+    spec.headers.iter().map(header).collect()
+}
+
+fn protocol(spec: &ClientSpec, topology: &Topology) -> Result<Box<dyn Protocol>, Refusal> {
+    let pool =
+        spec.pool.as_ref().map(|pool| topology.pool(pool).map_err(|refusal| refusal.under("pool"))).transpose()?;
+    let interface = spec.interface.or(pool.map(|pool| pool.interface)).unwrap_or(Interface::JsonRpc);
+    let (field, call) = match (&spec.call, &spec.subscribe) {
+        (Value::Null, Value::Null) => return Err(Refusal::new("a client needs a call, or a subscribe")),
+        (call, Value::Null) => ("call", call),
+        (Value::Null, subscribe) => ("subscribe", subscribe),
+        _ => return Err(Refusal::of("subscribe", "a client has a call or a subscribe, and not both")),
+    };
+    protocol::build(interface, call).map_err(|refusal| refusal.under(field))
+}

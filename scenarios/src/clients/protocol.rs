@@ -1,0 +1,65 @@
+//! What a client must know of a protocol: how to put its call, and whether a reply answers it.
+
+use std::fmt;
+
+use bytes::Bytes;
+use chainsim_engine::Refusal;
+use chainsim_engine::topology::{Interface, Topology};
+use http::header::CONTENT_TYPE;
+use http::{HeaderMap, StatusCode};
+use serde_json::Value;
+
+use super::jsonrpc::JsonRpc;
+
+pub(super) trait Protocol: Send + Sync {
+    /// The request for a client's `id`th call. With the default URI, `/`, it goes to the target's own path.
+    fn request(&self, id: u64) -> http::Request<Bytes>;
+
+    /// The result as JSON text, or in a few words why this reply is none.
+    fn read(&self, id: u64, reply: &Wire) -> Result<Bytes, String>;
+
+    fn needs_http2(&self) -> bool {
+        false
+    }
+}
+
+/// Reads a client's `call`.
+pub(super) fn build(interface: Interface, call: &Value) -> Result<Box<dyn Protocol>, Refusal> {
+    match interface {
+        Interface::JsonRpc | Interface::TendermintRpc => Ok(Box::new(JsonRpc::new(call)?)),
+        other => Err(Refusal::new(format!("no client speaks {}", other.name()))),
+    }
+}
+
+/// A whole reply. A WebSocket frame is a 200 with no headers.
+#[derive(Default)]
+pub(crate) struct Wire {
+    pub status: StatusCode,
+    /// Trailers included.
+    pub headers: HeaderMap,
+    pub body: Bytes,
+}
+
+impl Wire {
+    /// The provider that a reply's `Content-Type` names.
+    pub fn signer(&self, topology: &Topology) -> Option<usize> {
+        let parameters = self.headers.get(CONTENT_TYPE)?.to_str().ok()?.split(';');
+        let name = parameters.filter_map(|parameter| parameter.trim().strip_prefix("sim-provider=")).next()?;
+        topology.providers.iter().position(|provider| provider.name == name)
+    }
+
+    /// Refuses any status but a 2xx.
+    pub fn successful(&self) -> Result<&Self, String> {
+        self.status.is_success().then_some(self).ok_or_else(|| format!("HTTP {}", self.status.as_u16()))
+    }
+}
+
+impl fmt::Display for Wire {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(f, "HTTP {}", self.status.as_u16())?;
+        for (name, value) in &self.headers {
+            writeln!(f, "{name}: {}", String::from_utf8_lossy(value.as_bytes()))?;
+        }
+        write!(f, "\n{}", String::from_utf8_lossy(&self.body))
+    }
+}

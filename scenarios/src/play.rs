@@ -1,0 +1,215 @@
+//! Plays a scenario's clients against its timeline, and reports what they met.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use chainsim_engine::topology::Topology;
+use chainsim_engine::{Millis, Model, Span, millis};
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde_json::json;
+use tokio::task::JoinSet;
+
+use crate::clients::{self, Attempt, Client, Finished};
+use crate::expect::{Tally, Watch};
+use crate::file::WaitFor;
+use crate::{Error, Verdict, World};
+
+/// Failures of more kinds than this are counted as one.
+const MAX_REASONS: usize = 100;
+
+/// How a run went. It prints as a summary, and serializes as `chainsim run --json`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Report {
+    pub seed: u64,
+    pub passed: bool,
+    /// The SHA-256 of the trace.
+    pub digest: String,
+    /// How long the run took on the world's clock.
+    pub virtual_ms: Millis,
+    pub clients: IndexMap<String, ClientReport>,
+    pub expectations: Vec<Verdict>,
+    /// Why each timeline step that could not be applied was refused. Any of these fails the run.
+    pub refused_steps: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ClientReport {
+    pub calls: u64,
+    pub ok: u64,
+    pub failed: u64,
+    /// `p50`, `p99` and `max`, unless there were no calls.
+    pub latency_ms: IndexMap<&'static str, Millis>,
+    /// Successful calls, by the provider that answered.
+    pub served_by: IndexMap<String, u64>,
+    pub failures: Vec<Failures>,
+}
+
+/// The calls that failed for one reason.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Failures {
+    /// What each attempt met.
+    pub why: String,
+    pub count: u64,
+    /// The numbers of the first and the last of them, and when they began.
+    pub calls: [u64; 2],
+    pub at_ms: [Millis; 2],
+}
+
+/// All that watches one client.
+#[derive(Default)]
+struct Audience {
+    tally: Tally,
+    failures: IndexMap<String, Failures>,
+    /// With their positions in `expect`.
+    watches: Vec<(usize, Watch)>,
+}
+
+impl World {
+    /// Runs the scenario's clients from now for its duration, and judges its expectations.
+    pub async fn play(&self) -> Result<Report, Error> {
+        let (spec, model) = (&self.scenario.spec, self.model());
+        let start = self.now();
+        let end = start + self.scenario.playable(self.server().network.is_real())?;
+        let (mut audiences, mut running) = (Vec::new(), JoinSet::new());
+        for (name, client) in &spec.clients {
+            let own = spec.expect.iter().enumerate().filter(|(_, expectation)| expectation.client == *name);
+            let watches = own.map(|(index, expectation)| (index, Watch::new(expectation))).collect();
+            let audience = Arc::new(Mutex::new(Audience { watches, ..Audience::default() }));
+            audiences.push((name, audience.clone()));
+            let (client, name, model) = (Client::new(name, client, self.server())?, name.clone(), model.clone());
+            let observer = move |call| audience.lock().see(&name, &call, &model, start);
+            running.spawn(Arc::new(client).run(start, end, Arc::new(observer)));
+        }
+        running.join_all().await;
+        model.clock().sleep_until(end).await;
+
+        let (mut clients, mut expectations) = (IndexMap::new(), Vec::new());
+        for (name, audience) in audiences {
+            let audience = audience.lock();
+            clients.insert(name.clone(), audience.report(model.topology()));
+            for (expectation, watch) in &audience.watches {
+                let verdicts = watch.judge(model.topology()).into_iter();
+                expectations.extend(verdicts.map(|(passed, message)| Verdict {
+                    expectation: *expectation,
+                    passed,
+                    message,
+                }));
+            }
+        }
+        expectations.sort_by_key(|verdict| verdict.expectation);
+        expectations.iter().for_each(|verdict| model.record("verdict", verdict));
+        let refused_steps = model.refused_steps();
+        let passed = refused_steps.is_empty() && expectations.iter().all(|verdict| verdict.passed);
+        model.record("end", &json!({ "passed": passed }));
+        let (seed, digest, virtual_ms) = (self.seed(), self.digest()?, millis(self.now() - start));
+        Ok(Report { seed, passed, digest, virtual_ms, clients, expectations, refused_steps })
+    }
+
+    /// Waits until the scenario's `wait_for` answers.
+    pub(crate) async fn wait_for_router(&self) -> Result<(), Error> {
+        let Some(WaitFor { url, timeout }) = &self.scenario.spec.wait_for else { return Ok(()) };
+        let uri = url.parse().map_err(|error| Error::new(format!("wait_for: '{url}' is no URL: {error}")))?;
+        let mut last = "no answer".to_string();
+        let asking = async {
+            while let Err(why) = clients::is_ready(&self.connector(), &uri).await {
+                last = why;
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        };
+        let ready = tokio::time::timeout(timeout.duration(), asking).await;
+        ready.map_err(|_| Error::new(format!("wait_for: {url} was not ready after {timeout}: {last}")))
+    }
+}
+
+/// The trace's `call` event.
+#[derive(Serialize)]
+struct Called<'a> {
+    client: &'a str,
+    number: u64,
+    ok: bool,
+    took_ms: Millis,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    by: Option<&'a str>,
+    /// What each attempt that failed met.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    failed: &'a [String],
+}
+
+impl Audience {
+    fn see(&mut self, client: &str, call: &Finished, model: &Model, start: Duration) {
+        let key =
+            |attempt: &Attempt| attempt.provider.map(|provider| model.topology().providers[provider].key.as_str());
+        let failure = |attempt: &Attempt| {
+            let why = attempt.result.as_ref().err()?;
+            Some(key(attempt).map_or_else(|| why.clone(), |key| format!("{key}: {why}")))
+        };
+        let failed: Vec<String> = call.attempts.iter().filter_map(failure).collect();
+        let (number, ok, took_ms) = (call.number, call.last().result.is_ok(), millis(call.ended - call.began));
+        model.record(
+            "call",
+            &Called { client, number, ok, took_ms, by: key(call.last()).filter(|_| ok), failed: &failed },
+        );
+        self.tally.count(call);
+        self.watches.iter_mut().for_each(|(_, watch)| watch.see(call, start));
+        if !ok {
+            let (mut why, at) = (failed.join("; "), millis(call.began - start));
+            if self.failures.len() >= MAX_REASONS && !self.failures.contains_key(&why) {
+                why = "other reasons".into();
+            }
+            let first = Failures { why: why.clone(), count: 0, calls: [number; 2], at_ms: [at; 2] };
+            let group = self.failures.entry(why).or_insert(first);
+            group.count += 1;
+            group.calls = [group.calls[0].min(number), group.calls[1].max(number)];
+            group.at_ms = [group.at_ms[0].min(at), group.at_ms[1].max(at)];
+        }
+    }
+
+    fn report(&self, topology: &Topology) -> ClientReport {
+        let Tally { calls, ok, served, .. } = &self.tally;
+        let percentiles = [("p50", 50.0), ("p99", 99.0), ("max", 100.0)].into_iter();
+        ClientReport {
+            calls: *calls,
+            ok: *ok,
+            failed: calls - ok,
+            latency_ms: percentiles.filter_map(|(name, at)| Some((name, self.tally.latency(at)?.0))).collect(),
+            served_by: served
+                .iter()
+                .map(|(provider, calls)| (topology.providers[*provider].key.clone(), *calls))
+                .collect(),
+            failures: self.failures.values().cloned().collect(),
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        for (name, ClientReport { calls, ok, failed, latency_ms, served_by, failures }) in &self.clients {
+            writeln!(f, "{name}: {calls} calls, {ok} ok, {failed} failed")?;
+            let latencies: Vec<_> = latency_ms.iter().map(|(name, ms)| format!("{name} {}", Span(*ms))).collect();
+            let served: Vec<_> = served_by.iter().map(|(provider, calls)| format!("{provider} ({calls})")).collect();
+            for (label, items) in [("latency", latencies), ("served by", served)] {
+                items.first().map_or(Ok(()), |_| writeln!(f, "  {label:<10} {}", items.join(", ")))?;
+            }
+            for Failures { why, count, calls, at_ms } in failures {
+                let (first, last) = (Span(at_ms[0]), Span(at_ms[1]));
+                match count {
+                    1 => writeln!(f, "  failed     call {} at {first}: {why}", calls[0])?,
+                    _ => writeln!(
+                        f,
+                        "  failed     {count} of calls {} to {}, from {first} to {last}: {why}",
+                        calls[0], calls[1]
+                    )?,
+                }
+            }
+        }
+        for Verdict { passed, message, .. } in &self.expectations {
+            writeln!(f, "{} {message}", if *passed { "ok  " } else { "FAIL" })?;
+        }
+        self.refused_steps.iter().try_for_each(|why| writeln!(f, "FAIL a step was refused {why}"))?;
+        let outcome = if self.passed { "passed" } else { "FAILED" };
+        write!(f, "{outcome}: {} with seed {}, digest {}", Span(self.virtual_ms), self.seed, self.digest)
+    }
+}

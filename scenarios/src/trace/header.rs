@@ -1,0 +1,82 @@
+//! A trace's first line: all that it takes to run it again, and no credential.
+
+use std::io::Write;
+
+use chainsim_engine::topology::Topology;
+use chainsim_engine::{Clock, Trace, millis};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{Error, Scenario};
+
+/// The version of the format that this build reads and writes.
+const VERSION: u64 = 1;
+const HIDDEN: &str = "hidden";
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Header {
+    chainsim_trace: u64,
+    /// The version of chainsim that wrote it.
+    pub written_by: String,
+    pub seed: u64,
+    /// The Unix time at which the world began.
+    pub epoch_ms: u64,
+    /// Only in a recording from real ports: the port of each endpoint.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ports: Option<Vec<u16>>,
+    pub scenario: Value,
+}
+
+impl Header {
+    pub fn new(scenario: &Scenario, clock: &Clock, on_real_ports: Option<&Topology>) -> Self {
+        let mut spec = (*scenario.spec).clone();
+        spec.seed = scenario.chosen_seed();
+        spec.wait_for.iter_mut().for_each(|wait| wait.url = origin(&wait.url));
+        for client in spec.clients.values_mut() {
+            client.url = client.url.as_deref().map(origin);
+            client
+                .headers
+                .iter_mut()
+                .filter(|(name, _)| !is_public(name))
+                .for_each(|(_, value)| *value = HIDDEN.into());
+        }
+        Self {
+            chainsim_trace: VERSION,
+            written_by: env!("CARGO_PKG_VERSION").into(),
+            seed: spec.seed,
+            epoch_ms: millis(clock.epoch()),
+            ports: on_real_ports.map(|topology| topology.endpoints.iter().map(|endpoint| endpoint.port).collect()),
+            scenario: json!(spec),
+        }
+    }
+
+    /// Reads the first line of a trace.
+    pub fn read(trace: &str) -> Result<Self, Error> {
+        let first: Value = serde_json::from_str(trace.lines().next().unwrap_or_default()).unwrap_or_default();
+        match first["chainsim_trace"].as_u64() {
+            Some(VERSION) => Ok(chainsim_engine::parse(&first).map_err(|why| Error::new(format!("line 1: {why}")))?),
+            Some(other) => {
+                Err(Error::new(format!("the trace is of version {other}, and this chainsim reads version {VERSION}")))
+            }
+            None => Err(Error::new("this is no chainsim trace: its first line is not a trace's header")),
+        }
+    }
+
+    pub fn begin(&self, out: impl Write + Send + 'static) -> Trace {
+        let trace = Trace::new(self, out);
+        if self.ports.is_some() { trace.sealed() } else { trace }
+    }
+}
+
+/// A URL less its user, path and query, where providers put their keys.
+fn origin(url: &str) -> String {
+    let Ok(url) = url.parse::<http::Uri>() else { return HIDDEN.into() };
+    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    format!("{}://{}{port}", url.scheme_str().unwrap_or("http"), url.host().unwrap_or(HIDDEN))
+}
+
+/// Any header may hold a secret, but for these few.
+fn is_public(header: &str) -> bool {
+    let header = header.to_ascii_lowercase();
+    ["accept", "content-type", "user-agent", "x-request-id", "x-cosmos-block-height"].contains(&header.as_str())
+}

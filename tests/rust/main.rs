@@ -1,0 +1,4 @@
+//! Black-box tests: through the command, the library and the wire.
+
+mod examples;
+mod support;
