@@ -99,7 +99,8 @@ pub async fn send(world: &World, url: &str, text: &str) -> Stream {
 /// Every byte until the connection ends. The caller's address, which differs by transport, reads `IP`.
 pub async fn read_to_end(mut stream: Stream) -> String {
     let mut bytes = Vec::new();
-    let end = stream.read_to_end(&mut bytes).await.map_or_else(|error| format!("<{}>", error.kind()), |_| String::new());
+    let end =
+        stream.read_to_end(&mut bytes).await.map_or_else(|error| format!("<{}>", error.kind()), |_| String::new());
     String::from_utf8_lossy(&bytes).replace("=127.0.0.1", "=IP").replace("=10.0.0.2", "=IP") + &end
 }
 
