@@ -5,7 +5,7 @@ use chainsim_engine::chain::{Answer, Chain, Payload, View};
 use serde_json::Value;
 
 use super::Logic;
-use crate::eth::{LagMode, Quirks};
+use crate::eth::overridden_logs;
 
 pub(crate) struct EthLogic;
 
@@ -17,7 +17,7 @@ impl Logic for EthLogic {
     fn answer(&mut self, view: &View, call: &Call, payload: Value) -> Answer {
         Ok(Payload::json(&match call.method.as_str() {
             "eth_getBlockByNumber" => numbered(view, &call.params[0], payload),
-            "eth_getLogs" => indexed(view, &call.params[0], payload),
+            "eth_getLogs" => overridden_logs(view, &call.params[0], payload),
             _ => payload,
         }))
     }
@@ -49,19 +49,4 @@ fn numbered(view: &View, asked: &Value, mut block: Value) -> Value {
         fields.insert("number".into(), tagged.map_or_else(|| asked.clone(), |number| format!("0x{number:X}").into()));
     }
     block
-}
-
-fn indexed(view: &View, filter: &Value, mut logs: Value) -> Value {
-    let quirks = view.quirks::<Quirks>();
-    let to = height(&filter["toBlock"]).unwrap_or(view.tip.height);
-    if let Some(mark) = quirks.logs_indexed_up_to.filter(|&mark| to > mark) {
-        view.blame("logs_indexed_up_to");
-        match (quirks.logs_lag_mode, logs.as_array_mut()) {
-            (LagMode::Partial, Some(logs)) => {
-                logs.retain(|log| height(&log["blockNumber"]).is_some_and(|at| at <= mark))
-            }
-            _ => logs = Value::Array(Vec::new()),
-        }
-    }
-    logs
 }

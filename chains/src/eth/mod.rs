@@ -1,43 +1,82 @@
-//! Ethereum, with no EVM.
+//! Ethereum, with no EVM. `docs/ethereum.md` is its manual.
+//!
+//! A block is the [`traffic`] that its place implies, then what users sent, which the [`ledger`] keeps. The modules
+//! in [`rpc`] answer from those blocks, as far as a node's view lets them.
 
+mod accounts;
+mod block;
+mod hex;
+mod ledger;
+mod mining;
+mod pool;
 mod quirks;
+mod rpc;
+mod token;
+mod traffic;
+mod tx;
 
-use chainsim_engine::chain::{self, Answer, Chain, Failure, News, Payload, Profile, View};
+use chainsim_engine::chain::{self, Answer, Chain, Failure, News, Note, Payload, Profile, Tip, Track, View};
 use chainsim_engine::topology::Interface;
 use chainsim_engine::{Call, Object, Refusal, parse};
-pub(crate) use quirks::{LagMode, Quirks};
+pub(crate) use rpc::overridden_logs;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::Value;
 
+use self::block::Blocks;
+use self::ledger::{Ledger, State};
+use self::pool::Pool;
+use self::quirks::Quirks;
+use self::rpc::{Filters, Node};
+use self::traffic::{Rate, Traffic};
 use crate::Setup;
 use crate::classic::{self, EthLogic};
-use crate::params::Params;
 
-pub(crate) fn build(options: &Object, setup: &Setup) -> Result<Box<dyn Chain>, Refusal> {
-    let eth: Eth = parse(&options.clone().into())?;
-    Ok(classic::decorate(setup, eth, EthLogic::DATA, EthLogic))
-}
+const GWEI: u64 = 1_000_000_000;
+const BASE_FEE: u64 = GWEI;
+const GAS_LIMIT: u64 = 60_000_000;
+/// How far `safe` and `finalized` lie below the tip: one epoch, and two.
+const SAFE_DEPTH: u64 = 32;
+const FINALIZED_DEPTH: u64 = 64;
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Eth {
+struct Options {
     chain_id: u64,
+    ether_transfers_per_block: Rate,
+    token_transfers_per_block: Rate,
 }
 
-impl Default for Eth {
+impl Default for Options {
     fn default() -> Self {
-        Self { chain_id: 1 }
+        Self { chain_id: 1, ether_transfers_per_block: Rate::whole(1), token_transfers_per_block: Rate::whole(2) }
     }
 }
 
-fn block(view: &View, height: u64) -> Payload {
-    Payload::json(&json!({
-        "number": format!("{height:#x}"),
-        "hash": const_hex::encode_prefixed(view.hash(height)),
-        "parentHash": const_hex::encode_prefixed(height.checked_sub(1).map_or([0; 32], |parent| view.hash(parent))),
-        "timestamp": format!("{:#x}", view.track.timestamp_ms(height) / 1000),
-        "transactions": [],
-    }))
+pub(crate) fn build(options: &Object, setup: &Setup) -> Result<Box<dyn Chain>, Refusal> {
+    let options: Options = parse(&options.clone().into())?;
+    let traffic = Traffic { ether: options.ether_transfers_per_block, tokens: options.token_transfers_per_block };
+    Ok(classic::decorate(setup, Eth::new(options.chain_id, traffic), EthLogic::DATA, EthLogic))
+}
+
+struct Eth {
+    chain_id: u64,
+    traffic: Traffic,
+    ledger: Ledger,
+    pool: Pool,
+    blocks: Blocks,
+    filters: Filters,
+}
+
+impl Eth {
+    fn new(chain_id: u64, traffic: Traffic) -> Self {
+        let (ledger, pool, blocks, filters) = Default::default();
+        Self { chain_id, traffic, ledger, pool, blocks, filters }
+    }
+
+    /// Balances and nonces as of a block.
+    fn state<'a>(&'a self, track: &Track, tip: &'a Tip) -> State<'a> {
+        State { ledger: &self.ledger, seeded: self.traffic.along(track, &tip.lineage), tip }
+    }
 }
 
 impl Chain for Eth {
@@ -47,28 +86,21 @@ impl Chain for Eth {
             websocket: Some(Interface::JsonRpc),
             start: 20_000_000,
             block_time_ms: 12_000,
-            max_reorg_depth: 32,
-            commands: &[],
+            max_reorg_depth: SAFE_DEPTH,
+            commands: &["log"],
         }
     }
 
     fn answer(&mut self, view: &View, call: &Call) -> Answer {
-        let params = Params::of(call)?;
-        let height = match call.method.as_str() {
-            "eth_blockNumber" => return Ok(Payload::json(&format!("{:#x}", view.tip.height))),
-            "eth_chainId" => return Ok(Payload::json(&format!("{:#x}", self.chain_id))),
-            "net_version" => return Ok(Payload::json(&self.chain_id.to_string())),
-            "eth_getBlockByNumber" => match params.required::<&str>(0)? {
-                "latest" => Some(view.tip.height),
-                "earliest" => Some(view.earliest()),
-                number => u64::from_str_radix(number.trim_start_matches("0x"), 16).ok(),
-            },
-            "eth_getBlockByHash" => {
-                const_hex::decode_to_array(params.required::<&str>(0)?).ok().and_then(|hash| view.find(&hash))
-            }
-            other => return Err(Failure::method_not_found(other)),
-        };
-        Ok(height.filter(|&height| view.has_block(height)).map_or(Payload::NULL, |height| block(view, height)))
+        self.release_delayed(view);
+        Node { eth: self, view }.answer(call)
+    }
+
+    fn answer_with(&mut self, view: &View, call: &Call, result: &Value) -> Answer {
+        Ok(match call.method.as_str() {
+            "eth_getLogs" => Payload::json(&overridden_logs(view, &call.params[0], result.clone())),
+            _ => Payload::json(result),
+        })
     }
 
     fn error_stubs(&self, _interface: Interface) -> Object {
@@ -79,14 +111,39 @@ impl Chain for Eth {
         chain::Quirks::parse::<Quirks>(set)
     }
 
-    fn subscribe(&mut self, _view: &View, call: &Call) -> Result<(), Failure> {
-        match (call.method.as_str(), Params::of(call)?.required::<&str>(0)) {
-            ("eth_subscribe", Ok("newHeads")) => Ok(()),
-            _ => Err(Failure::method_not_found(&call.method)),
-        }
+    fn follow(&mut self, before: &Tip, canonical: &View) -> Vec<Note> {
+        let mut notes = self.unmine(before, &canonical.tip);
+        self.release_delayed(canonical);
+        notes.extend(self.mine(before.height + 1, canonical));
+        notes
     }
 
-    fn pushes(&mut self, view: &View, _call: &Call, news: News) -> Vec<Payload> {
-        if let News::Block(height) = news { vec![block(view, height)] } else { Vec::new() }
+    fn awaits_block(&self) -> bool {
+        self.pool.awaits_block()
     }
+
+    fn revision(&self) -> u64 {
+        self.pool.revision()
+    }
+
+    fn command(&mut self, canonical: &View, _verb: &str, body: &Object) -> Result<Value, Refusal> {
+        self.emit_log(canonical, parse(&body.clone().into())?)
+    }
+
+    fn subscribe(&mut self, view: &View, call: &Call) -> Result<(), Failure> {
+        Node { eth: self, view }.subscribe(call)
+    }
+
+    fn pushes(&mut self, view: &View, call: &Call, news: News) -> Vec<Payload> {
+        Node { eth: self, view }.pushes(call, news)
+    }
+
+    fn reset(&mut self) {
+        *self = Self::new(self.chain_id, self.traffic);
+    }
+}
+
+/// The error that geth gives for all that has no code of its own.
+fn refused(message: impl Into<String>) -> Failure {
+    Failure::new(-32000, message)
 }

@@ -1,4 +1,4 @@
 //! Each chain, through the model that serves it.
 
-mod eth_classic;
+mod eth;
 mod world;

@@ -1,0 +1,110 @@
+//! Filters. Each lives on the one node that made it, until that node forgets it.
+
+use std::collections::BTreeMap;
+
+use alloy_primitives::B256;
+use chainsim_engine::Millis;
+use chainsim_engine::chain::{Answer, BlockId, Failure, News, Tip};
+
+use super::json::List;
+use super::logs::{MAX_RANGE, MAX_RESULTS};
+use super::subscriptions::Interest;
+use super::{Node, reply};
+use crate::eth::quirks::Quirks;
+use crate::eth::refused;
+
+const MAX_FILTERS: usize = 10_000;
+
+#[derive(Default)]
+pub struct Filters {
+    by_id: BTreeMap<String, Filter>,
+    made: u64,
+}
+
+pub struct Filter {
+    node: (usize, usize),
+    interest: Interest,
+    /// The chain and the pool's revision as it last heard of them.
+    heard: Tip,
+    revision: u64,
+    polled_at: Millis,
+}
+
+fn not_found() -> Failure {
+    refused("filter not found")
+}
+
+impl Node<'_> {
+    pub(super) fn new_filter(&mut self, interest: Interest) -> Answer {
+        let (view, filters) = (self.view, &mut self.eth.filters);
+        if filters.by_id.len() >= MAX_FILTERS {
+            let longest = view.quirks::<Quirks>().filter_timeout_ms.max(Quirks::FILTER_TIMEOUT_MS);
+            filters.by_id.retain(|_, filter| view.now - filter.polled_at < longest);
+        }
+        if filters.by_id.len() >= MAX_FILTERS {
+            return Err(refused(format!("a chain holds at most {MAX_FILTERS} filters")));
+        }
+        filters.made += 1;
+        let bits = view.track.hash("filter", BlockId { height: filters.made, branch: 0 }, 0);
+        let id = format!("{:#x}", u128::from_be_bytes(bits.as_chunks().0[0]));
+        let (heard, revision) = (view.tip.clone(), self.eth.pool.revision());
+        filters.by_id.insert(id.clone(), Filter { node: view.node, interest, heard, revision, polled_at: view.now });
+        reply(id)
+    }
+
+    /// Removes a filter of this node's, and gives it unless it was already forgotten.
+    pub(super) fn take_filter(&mut self, id: &str) -> Result<Filter, Failure> {
+        let (view, filters) = (self.view, &mut self.eth.filters.by_id);
+        let is_own = filters.get(id).is_some_and(|filter| filter.node == view.node);
+        let filter = is_own.then(|| filters.remove(id)).flatten().ok_or_else(not_found)?;
+        if view.now - filter.polled_at >= view.quirks::<Quirks>().filter_timeout_ms {
+            view.blame("filter_timeout_ms");
+            return Err(not_found());
+        }
+        Ok(filter)
+    }
+
+    pub(super) fn get_filter_logs(&mut self, id: &str) -> Answer {
+        let filter = self.take_filter(id)?;
+        let logs = if let Interest::Logs(logs) = &filter.interest { self.get_logs(logs) } else { Err(not_found()) };
+        self.eth.filters.by_id.insert(id.into(), filter);
+        logs
+    }
+
+    /// A filter that has fallen further behind than one query may reach is forgotten.
+    pub(super) fn get_filter_changes(&mut self, id: &str) -> Answer {
+        let (view, mut filter) = (self.view, self.take_filter(id)?);
+        let (old, mut changes) = (filter.heard.clone(), List::default());
+        let mut common = old.common_height(&view.tip);
+        // A node that fell back on the same chain has nothing to take back.
+        let fell_back = common == view.tip.height && view.tip.lineage.contains(old.id());
+        if fell_back || matches!(filter.interest, Interest::Pending { .. }) {
+            common = old.height.max(view.tip.height);
+        } else if common < old.height && !view.settings.faults.announce_reorgs {
+            view.blame("announce_reorgs");
+            common = old.height;
+        }
+        if old.height.max(view.tip.height) - common > MAX_RANGE {
+            return Err(not_found());
+        }
+        let orphaned = (common + 1..=old.height).map(|height| (&old, News::Orphaned(height)));
+        let joined = (common + 1..=view.tip.height).map(|height| (&view.tip, News::Block(height)));
+        for (chain, news) in orphaned.chain(joined).chain([(&view.tip, News::Since(filter.revision))]) {
+            match (&filter.interest, news) {
+                (Interest::Heads, News::Block(at)) if view.has_block(at) => changes.push(&B256::from(view.hash(at))),
+                (interest, _) => {
+                    self.events(interest, chain, news).iter().for_each(|event| changes.push_encoded(event))
+                }
+            }
+            if changes.count > MAX_RESULTS {
+                return Err(not_found());
+            }
+        }
+        if !fell_back {
+            filter.heard = view.tip.clone();
+        }
+        (filter.revision, filter.polled_at) = (self.eth.pool.revision(), view.now);
+        self.eth.filters.by_id.insert(id.into(), filter);
+        Ok(changes.finish())
+    }
+}
