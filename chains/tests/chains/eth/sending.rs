@@ -1,8 +1,9 @@
 //! Transactions, from the wire to a receipt.
 
 use alloy_consensus::crypto::secp256k1::sign_message;
-use alloy_consensus::{SignableTransaction, TxEip4844, TxEip7702, TxLegacy, TypedTransaction};
+use alloy_consensus::{SignableTransaction, TxEip4844, TxEip4844Variant, TxEip7702, TxLegacy, TypedTransaction};
 use alloy_eips::Encodable2718;
+use alloy_eips::eip4844::BlobTransactionSidecar;
 use alloy_eips::eip7702::{Authorization, SignedAuthorization};
 use alloy_primitives::{Address, B256, Bytes, b256, keccak256};
 
@@ -70,6 +71,23 @@ fn every_type_is_mined() {
         let receipt = receipt(&world, &hash);
         assert_eq!(["type", "status", "gasUsed"].map(|field| number(&receipt[field])), [kind, 1, gas]);
     }
+}
+
+#[test]
+fn blobs_are_no_part_of_the_hash() {
+    let world = world();
+    let (blob_versioned_hashes, max_fee_per_gas) = (vec![B256::ZERO], GWEI.into());
+    let tx =
+        TxEip4844 { chain_id: 1, gas_limit: 21_000, max_fee_per_gas, max_fee_per_blob_gas: 1, ..Default::default() };
+    let tx = TxEip4844 { blob_versioned_hashes, ..tx };
+    let sidecar =
+        BlobTransactionSidecar::new(vec![Default::default()], vec![Default::default()], vec![Default::default()]);
+    let sent = signed_by_alice(TxEip4844Variant::from((tx.clone(), sidecar.into())));
+    assert!(sent[0].as_str().unwrap().len() > 2 << 17);
+    let hash = world.call("eth_sendRawTransaction", sent);
+    assert_eq!(hash, world.call("web3_sha3", signed_by_alice(tx)));
+    world.advance(1);
+    assert_eq!([&receipt(&world, &hash), &block(&world, START + 1)].map(|of| number(&of["blobGasUsed"])), [1 << 17; 2]);
 }
 
 #[test]
