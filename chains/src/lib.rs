@@ -1,8 +1,12 @@
 //! One module a chain: from a provider's view of the chain and a call, to the answer.
 
+mod btc;
 pub mod classic;
 mod eth;
+mod fate;
+mod ln;
 pub mod params;
+mod solana;
 
 use chainsim_engine::chain::Chain;
 use chainsim_engine::topology::ChainSpec;
@@ -21,7 +25,10 @@ type Build = fn(&Object, &Setup) -> Result<Box<dyn Chain>, Refusal>;
 /// Every `kind` that a scenario can name.
 #[rustfmt::skip]
 const KINDS: &[(&str, Build)] = &[
+    ("btc", btc::build),
     ("eth", eth::build),
+    ("ln", ln::build),
+    ("solana", solana::build),
 ];
 
 pub fn build(spec: &ChainSpec, setup: &Setup) -> Result<Box<dyn Chain>, Refusal> {

@@ -17,17 +17,23 @@
 //! - `error_stubs` beside it replaces the chain's.
 //! - Payloads may hold [placeholders](template), and what data cannot say is a chain's [`Logic`].
 
+mod btc;
 mod eth;
+mod ln;
+mod solana;
 pub mod template;
 
 use std::collections::BTreeMap;
 
+pub(crate) use btc::BtcLogic;
 use chainsim_engine::chain::{Answer, Chain, Failure, Note, Payload, Profile, Quirks, Tip, View};
 use chainsim_engine::topology::Interface;
 use chainsim_engine::{Call, Object, Refusal};
 pub(crate) use eth::EthLogic;
+pub(crate) use ln::LnLogic;
 use serde::Deserialize;
 use serde_json::Value;
+pub(crate) use solana::SolanaLogic;
 
 use crate::Setup;
 

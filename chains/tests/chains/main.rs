@@ -1,4 +1,7 @@
 //! Each chain, through the model that serves it.
 
+mod btc;
 mod eth;
+mod ln;
+mod solana;
 mod world;

@@ -74,6 +74,10 @@ impl Head {
         self.stretches[0].base
     }
 
+    pub fn epoch_ms(&self) -> u64 {
+        self.epoch_ms
+    }
+
     /// Back to the start and the first pace, as of `now`.
     pub fn reset(&mut self, now: Millis) {
         self.stretches.truncate(1);

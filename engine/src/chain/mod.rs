@@ -77,6 +77,11 @@ pub trait Chain: Any + Send {
         Vec::new()
     }
 
+    /// Whether the subscription that `call` opened ends with its first push.
+    fn pushes_once(&self, _call: &Call) -> bool {
+        false
+    }
+
     /// Forgets all that was sent to it.
     fn reset(&mut self) {}
 }

@@ -73,6 +73,11 @@ impl Track {
         self.head.unix_ms(height)
     }
 
+    /// A time on the model's clock, in Unix milliseconds.
+    pub fn unix_ms(&self, at: Millis) -> u64 {
+        self.head.epoch_ms().saturating_add(at)
+    }
+
     /// 32 bytes that belong to the `index`th thing of some `kind` in a block. They look random, and hold the block
     /// and the index, so that [`locate`](Self::locate) needs no table.
     pub fn hash(&self, kind: &str, block: BlockId, index: u32) -> [u8; 32] {

@@ -62,6 +62,8 @@ pub(super) struct Live {
     place: Option<(usize, Tip, u64)>,
     pushed: u64,
     overflowed: bool,
+    /// It has had the one push that it was for.
+    done: bool,
 }
 
 impl Live {
@@ -134,6 +136,7 @@ impl State {
             place: Some((chain, tip, self.chains[chain].chain.revision())),
             pushed: 0,
             overflowed: false,
+            done: false,
         };
         self.subscriptions.insert(id, live);
         Ok(Payload::json(&result))
@@ -203,7 +206,12 @@ impl State {
             if settings.chain != chain {
                 continue;
             }
-            let (news, causes) = self.news(index, settings);
+            let (mut news, causes) = self.news(index, settings);
+            let live = &mut self.subscriptions[index];
+            if !news.is_empty() && self.chains[chain].chain.pushes_once(&live.subscription.call) {
+                news.truncate(1);
+                live.done = true;
+            }
             news.into_iter().for_each(|payload| self.deliver(index, payload, &causes, &settings.faults));
             let delay = settings.sight.head_delay_ms;
             let heard = self.track(chain).next_move(self.now.saturating_sub(delay)).map(|at| at.saturating_add(delay));
@@ -211,6 +219,7 @@ impl State {
         }
         let overflowed = self.subscriptions.iter().filter(|(_, live)| live.overflowed).map(|(id, _)| id.clone());
         overflowed.collect::<Vec<_>>().iter().for_each(|id| self.evict(id));
+        self.subscriptions.retain(|_, live| !live.done);
         next
     }
 

@@ -1,9 +1,9 @@
 # The built-in topology: the pools and ports of the Python provider simulator. Its heads stand still until advanced.
 chains:
   eth: { kind: eth }
-#  btc: { kind: btc }
-#  ln: { kind: ln, follows: btc }
-#  solana: { kind: solana }
+  btc: { kind: btc }
+  ln: { kind: ln, follows: btc }
+  solana: { kind: solana }
 #  lava/grpc: { kind: lava, start: 25000000 }
 #  lava/rest: { kind: lava, start: 20000000 }
 #  lava/tendermintrpc: { kind: lava, start: 5000000, chain_id: lava-sim-tm }
@@ -12,10 +12,10 @@ chains:
 pools:
   eth-sim: { chain: eth, providers: 6, backups: 3, stem: Eth, groups: [1, 1, 2], ports: [18545, 18546, 18547, 18560, 18561, 18562], ws_ports: [18557, 18558, 18559, 18572, 18573, 18574] }
   eth-solo-sim: { chain: eth, providers: 1, stem: Eth, roles: [Solo], ports: [18581] }
-#  btc-sim: { chain: btc, providers: 3, stem: Btc, ports: [18575, 18576, 18577] }
-#  ln-sim: { chain: ln, providers: 3, stem: Ln, ports: [18578, 18579, 18580] }
-#  solana-sim: { chain: solana, providers: 3, stem: Solana, ports: [18582, 18583, 18584] }
-#  solana-solo-sim: { chain: solana, providers: 1, stem: Solana, roles: [Solo], ports: [18585] }
+  btc-sim: { chain: btc, providers: 3, stem: Btc, ports: [18575, 18576, 18577] }
+  ln-sim: { chain: ln, providers: 3, stem: Ln, ports: [18578, 18579, 18580] }
+  solana-sim: { chain: solana, providers: 3, stem: Solana, ports: [18582, 18583, 18584] }
+  solana-solo-sim: { chain: solana, providers: 1, stem: Solana, roles: [Solo], ports: [18585] }
 #  lava-sim-grpc: { chain: lava/grpc, interface: grpc, providers: 6, backups: 3, stem: LavaGrpc, groups: [1, 1, 2], ports: [18548, 18549, 18550, 18563, 18564, 18565] }
 #  lava-sim-rest: { chain: lava/rest, interface: rest, providers: 6, backups: 3, stem: LavaRest, groups: [1, 1, 2], ports: [18551, 18552, 18553, 18566, 18567, 18568] }
 #  lava-sim-tm: { chain: lava/tendermintrpc, interface: tendermintrpc, providers: 6, backups: 3, stem: LavaTm, groups: [1, 1, 2], ports: [18554, 18555, 18556, 18569, 18570, 18571] }
@@ -44,8 +44,8 @@ pools:
 #  lava-failover-grpc-sim: { chain: lava/grpc, interface: grpc, providers: 6, backups: 3, stem: LavaFailoverGrpc, ports: [18682, 18683, 18684, 18685, 18686, 18687] }
   eth-failover-sim: { chain: eth, providers: 6, backups: 3, stem: EthFailover, ports: [18688, 18689, 18690, 18691, 18692, 18693] }
   eth-failover-solo-sim: { chain: eth, providers: 1, stem: EthFailover, roles: [Solo], ports: [18694] }
-#  btc-failover-sim: { chain: btc, providers: 3, stem: BtcFailover, ports: [18695, 18696, 18697] }
-#  solana-failover-sim: { chain: solana, providers: 3, stem: SolanaFailover, ports: [18698, 18699, 18700] }
+  btc-failover-sim: { chain: btc, providers: 3, stem: BtcFailover, ports: [18695, 18696, 18697] }
+  solana-failover-sim: { chain: solana, providers: 3, stem: SolanaFailover, ports: [18698, 18699, 18700] }
   eth-idle-sim: { chain: eth, providers: 2, stem: EthIdle, ports: [18701, 18702] }
   eth-failover-backuparchive-sim: { chain: eth, providers: 4, backups: 2, stem: EthFailoverBackuparchive, ports: [18703, 18704, 18705, 18706] }
   eth-failover-archiveless-sim: { chain: eth, providers: 4, backups: 2, stem: EthFailoverArchiveless, ports: [18707, 18708, 18709, 18710] }

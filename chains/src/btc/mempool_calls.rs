@@ -1,0 +1,213 @@
+//! Calls that send a transaction, or read the mempool.
+
+use std::collections::BTreeSet;
+
+use bitcoin::{Amount, OutPoint, Sequence, Transaction, TxIn, TxOut, Txid};
+use chainsim_engine::Object;
+use chainsim_engine::chain::{Failure, View};
+use serde_json::{Value, json};
+
+use super::Bitcoin;
+use super::args::{self, Args};
+use super::blocks::{self, MATURITY};
+use super::ledger::{Ledger, Sent};
+use super::policy::{Package, missing_inputs};
+use super::render::coins;
+use crate::fate::Fate;
+
+const MAX_PACKAGE: usize = 25;
+const MAX_WALLET_INPUTS: usize = 500;
+
+fn max_fee_rate(args: Args) -> Result<Amount, Failure> {
+    args.get(1, "maxfeerate").map_or(Ok(Amount::from_sat(10_000_000)), args::amount)
+}
+
+fn package(args: Args, name: &str) -> Result<Vec<Transaction>, Failure> {
+    let raw: Vec<&str> = args.required(0, name)?;
+    if !(1..=MAX_PACKAGE).contains(&raw.len()) {
+        return Err(Failure::new(-8, format!("Array must contain between 1 and {MAX_PACKAGE} transactions.")));
+    }
+    raw.into_iter().map(args::transaction).collect()
+}
+
+fn texts(txids: impl IntoIterator<Item = Txid>) -> Value {
+    txids.into_iter().map(|txid| txid.to_string()).collect()
+}
+
+impl Bitcoin {
+    /// Passes on a transaction that the node has accepted, as its `tx_fate` says.
+    fn relay(&mut self, view: &View, sent: Sent) -> Result<Value, Failure> {
+        let (txid, fate) = (sent.transaction.compute_txid(), Fate::of(view));
+        if let Some(ready) = fate.reaches_chain {
+            self.ledger.add(txid, Sent { ready, ..sent });
+        }
+        match fate.acknowledged {
+            true => Ok(txid.to_string().into()),
+            false => Err(Failure::new(-27, "Transaction outputs already in utxo set")),
+        }
+    }
+
+    pub(super) fn send_raw_transaction(&mut self, view: &View, args: Args) -> Result<Value, Failure> {
+        let transaction = args::transaction(args.required(0, "hexstring")?)?;
+        let sent = self.judge(view, transaction, max_fee_rate(args)?, &Package::new())?;
+        self.relay(view, sent)
+    }
+
+    /// The node's wallet is a faucet: it spends the rewards of the oldest blocks.
+    pub(super) fn send_to_address(&mut self, view: &View, args: Args) -> Result<Value, Failure> {
+        let text: &str = args.required(0, "address")?;
+        let address = args::address(text, self.blocks.network)
+            .ok_or_else(|| Failure::new(-5, format!("Invalid Bitcoin address: {text:.100}")))?;
+        let value = args::amount(&args.required(1, "amount")?)?;
+        let payment = TxOut { value, script_pubkey: address.script_pubkey() };
+        if value < payment.script_pubkey.minimal_non_dust() {
+            return Err(Failure::new(-6, "Transaction amount too small"));
+        }
+        let fee = |inputs: &[TxIn]| Amount::from_sat(1000 + 500 * inputs.len() as u64);
+        let (mut inputs, mut held, mut height) = (Vec::new(), Amount::ZERO, self.wallet_spent);
+        while held < value + fee(&inputs) + Amount::from_sat(1000) {
+            height += 1;
+            if height + MATURITY > view.tip.height + 1 || inputs.len() == MAX_WALLET_INPUTS {
+                return Err(Failure::new(-6, "Insufficient funds"));
+            }
+            let previous_output = OutPoint::new(self.blocks.coinbase_id(view, height), 0);
+            if self.ledger.spender(previous_output).is_none() {
+                held += self.blocks.coinbase(view, height).output[0].value;
+                inputs.push(TxIn { previous_output, sequence: Sequence::ENABLE_RBF_NO_LOCKTIME, ..TxIn::default() });
+            }
+        }
+        let script_pubkey = blocks::some_script(view.track.hash("change", view.id(height), 0));
+        let change = TxOut { value: held - value - fee(&inputs), script_pubkey };
+        let sent =
+            self.judge(view, blocks::transaction(inputs, vec![payment, change]), Amount::ZERO, &Package::new())?;
+        self.wallet_spent = height;
+        self.relay(view, sent)
+    }
+
+    pub(super) fn test_mempool_accept(&mut self, view: &View, args: Args) -> Result<Value, Failure> {
+        let (max_fee_rate, mut accepted, mut results) = (max_fee_rate(args)?, Package::new(), Vec::new());
+        for transaction in package(args, "rawtxs")? {
+            let txid = transaction.compute_txid();
+            let mut result = json!({ "txid": txid.to_string(), "wtxid": transaction.compute_wtxid().to_string() });
+            let verdict = match self.judge(view, transaction, max_fee_rate, &accepted) {
+                _ if self.ledger.pooled(view, txid).is_some() => Err("txn-already-in-mempool".into()),
+                Ok(sent) => Ok(sent),
+                Err(failure) if failure == missing_inputs() => Err("missing-inputs".into()),
+                Err(failure) => Err(match (failure.error["code"].as_i64(), failure.error["message"].as_str()) {
+                    (Some(-26), Some(message)) => message.split(',').next().unwrap_or(message).to_owned(),
+                    (Some(-27), _) => "txn-already-known".into(),
+                    _ => "max-fee-exceeded".into(),
+                }),
+            };
+            result["allowed"] = verdict.is_ok().into();
+            match verdict {
+                Ok(sent) => {
+                    result["vsize"] = sent.transaction.vsize().into();
+                    result["fees"] = json!({ "base": coins(sent.fee) });
+                    accepted.insert(txid, sent);
+                }
+                Err(reason) => result["reject-reason"] = reason.into(),
+            }
+            results.push(result);
+        }
+        Ok(results.into())
+    }
+
+    pub(super) fn submit_package(&mut self, view: &View, args: Args) -> Result<Value, Failure> {
+        let (max_fee_rate, mut accepted, mut results) = (max_fee_rate(args)?, Package::new(), Object::new());
+        let mut message = "success";
+        for transaction in package(args, "package")? {
+            let (txid, wtxid) = (transaction.compute_txid(), transaction.compute_wtxid());
+            let result = match self.judge(view, transaction, max_fee_rate, &accepted) {
+                Ok(sent) => {
+                    let (vsize, fee) = (sent.transaction.vsize(), coins(sent.fee));
+                    accepted.insert(txid, sent.clone());
+                    self.relay(view, sent).map(|txid| json!({ "txid": txid, "vsize": vsize, "fees": { "base": fee } }))
+                }
+                Err(failure) => Err(failure),
+            };
+            let result = result.unwrap_or_else(|failure| {
+                message = "transaction failed";
+                json!({ "txid": txid.to_string(), "error": failure.error["message"] })
+            });
+            results.insert(wtxid.to_string(), result);
+        }
+        Ok(json!({ "package_msg": message, "tx-results": results }))
+    }
+
+    fn entry(&self, view: &View, txid: Txid) -> Option<Value> {
+        let sent = self.ledger.pooled(view, txid)?;
+        let transaction = &sent.transaction;
+        let totals = |kin: BTreeSet<Txid>| {
+            let family = || kin.iter().filter_map(|txid| self.ledger.get(*txid)).chain([sent]);
+            let size: usize = family().map(|sent| sent.transaction.vsize()).sum();
+            (kin.len() + 1, size, coins(family().map(|sent| sent.fee).sum()))
+        };
+        let above = totals(self.ledger.ancestors(view, transaction));
+        let below = totals(self.ledger.descendants(view, transaction));
+        let children = self.ledger.children(txid).filter(|child| self.ledger.pooled(view, *child).is_some());
+        Some(json!({
+            "vsize": transaction.vsize(),
+            "weight": transaction.weight().to_wu(),
+            "time": view.track.unix_ms(sent.ready) / 1000,
+            "height": sent.seen_at,
+            "descendantcount": below.0,
+            "descendantsize": below.1,
+            "ancestorcount": above.0,
+            "ancestorsize": above.1,
+            "wtxid": transaction.compute_wtxid().to_string(),
+            "fees": { "base": coins(sent.fee), "modified": coins(sent.fee), "ancestor": above.2, "descendant": below.2 },
+            "depends": texts(self.ledger.parents(view, transaction)),
+            "spentby": texts(children.collect::<BTreeSet<_>>()),
+            "bip125-replaceable": transaction.is_explicitly_rbf(),
+            "unbroadcast": false,
+        }))
+    }
+
+    fn list(&self, view: &View, txids: impl IntoIterator<Item = Txid>, verbose: Option<bool>) -> Value {
+        match verbose {
+            Some(true) => txids.into_iter().map(|txid| (txid.to_string(), self.entry(view, txid))).collect(),
+            _ => texts(txids),
+        }
+    }
+
+    pub(super) fn get_raw_mempool(&self, view: &View, args: Args) -> Result<Value, Failure> {
+        Ok(self.list(view, self.ledger.mempool(&self.blocks, view), args.optional(0, "verbose")?))
+    }
+
+    pub(super) fn get_mempool_entry(&self, view: &View, args: Args) -> Result<Value, Failure> {
+        self.entry(view, args.hash(0, "txid")?).ok_or_else(not_in_mempool)
+    }
+
+    pub(super) fn get_mempool_kin(
+        &self,
+        view: &View,
+        args: Args,
+        kin: fn(&Ledger, &View, &Transaction) -> BTreeSet<Txid>,
+    ) -> Result<Value, Failure> {
+        let sent = self.ledger.pooled(view, args.hash(0, "txid")?).ok_or_else(not_in_mempool)?;
+        Ok(self.list(view, kin(&self.ledger, view, &sent.transaction), args.optional(1, "verbose")?))
+    }
+
+    pub(super) fn get_mempool_info(&self, view: &View) -> Value {
+        let txids = self.ledger.mempool(&self.blocks, view);
+        let pooled = || txids.iter().filter_map(|txid| self.ledger.get(*txid));
+        json!({
+            "loaded": true,
+            "size": txids.len(),
+            "bytes": pooled().map(|sent| sent.transaction.vsize()).sum::<usize>(),
+            "usage": pooled().map(|sent| sent.transaction.total_size() + 800).sum::<usize>(),
+            "total_fee": coins(pooled().map(|sent| sent.fee).sum()),
+            "maxmempool": 300_000_000,
+            "mempoolminfee": 0.00001,
+            "minrelaytxfee": 0.00001,
+            "incrementalrelayfee": 0.00001,
+            "unbroadcastcount": 0,
+            "fullrbf": true,
+        })
+    }
+}
+
+fn not_in_mempool() -> Failure {
+    Failure::new(-5, "Transaction not in mempool")
+}
