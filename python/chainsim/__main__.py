@@ -1,0 +1,3 @@
+from chainsim.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,50 @@
+"""The `chainsim` command of the wheel."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+
+def _test(args: Sequence[str]) -> int:
+    import pytest
+
+    # Suites often share a file name, such as tests.py, which only this import mode allows.
+    defaults = [
+        "-p",
+        "chainsim.suite.plugin",
+        "--import-mode=importlib",
+        "-o",
+        "python_files=test*.py *_test.py *_tests.py",
+    ]
+    status = pytest.main([*defaults, *args])
+    return {pytest.ExitCode.OK: 0, pytest.ExitCode.TESTS_FAILED: 1}.get(pytest.ExitCode(status), 2)
+
+
+def _check(args: Sequence[str]) -> int:
+    from chainsim.nano.loader import publishing_faults
+
+    parser = argparse.ArgumentParser(
+        "chainsim check", description="Checks that blueprints can be published. It runs each file's top level."
+    )
+    parser.add_argument("files", metavar="FILE.py", nargs="+")
+    status = 0
+    for file in parser.parse_args(args).files:
+        try:
+            faults = publishing_faults(file)
+        except OSError as error:
+            print(f"cannot read {file}: {error.strerror}", file=sys.stderr)
+            status = 2
+        else:
+            print("\n".join(faults) or f"{file}: ok")
+            status = max(status, int(bool(faults)))
+    return status
+
+
+def main() -> int:
+    match sys.argv[1:]:
+        case ["test", *args]:
+            return _test(args)
+        case ["check", *args]:
+            return _check(args)
+    print("usage: chainsim test [PYTEST ARGS] [--blueprints DIR] | chainsim check FILE.py", file=sys.stderr)
+    return 2

@@ -1,0 +1,1 @@
+"""Runs suites written for the node's `BlueprintTestCase`, with no node."""

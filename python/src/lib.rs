@@ -1,0 +1,76 @@
+//! The native half of the wheel: it converts values, and hosts Python blueprints on `nanosim`.
+
+mod containers;
+mod context;
+mod convert;
+mod errors;
+mod fields;
+mod fuel;
+mod host;
+mod plan;
+mod runtime;
+mod scope;
+
+pub use host::PythonLoader;
+use pyo3::prelude::*;
+
+#[pymodule(name = "_native", gil_used = true)]
+mod native {
+    use nanosim::{Address, BlueprintId, ContractId};
+    use pyo3::prelude::*;
+    use ripemd::Ripemd160;
+    use sha2::{Digest, Sha256};
+
+    #[pymodule_export]
+    use crate::context::Context;
+    use crate::errors::OrRaise;
+    #[pymodule_export]
+    use crate::fields::Field;
+    #[pymodule_export]
+    use crate::fuel::{burn, run_metered};
+    #[pymodule_export]
+    use crate::host::{Compiled, Instance};
+    #[pymodule_export]
+    use crate::plan::Plan;
+    #[pymodule_export]
+    use crate::runtime::{Runtime, Snapshot};
+    #[pymodule_export]
+    use crate::scope::{Logger, Scope};
+
+    #[pyfunction]
+    fn address_to_base58(address: &[u8]) -> PyResult<String> {
+        Ok(Address::new(address).or_raise()?.to_base58())
+    }
+
+    #[pyfunction]
+    fn address_from_base58(text: &str) -> PyResult<Vec<u8>> {
+        Ok(Address::from_base58(text).or_raise()?.as_bytes().to_vec())
+    }
+
+    #[pyfunction]
+    fn address_of_key(public_key: &[u8]) -> Vec<u8> {
+        Address::from_key_hash(Ripemd160::digest(Sha256::digest(public_key)).into()).as_bytes().to_vec()
+    }
+
+    #[pyfunction]
+    fn child_contract_id(parent: &[u8], salt: &[u8], blueprint: &[u8]) -> PyResult<Vec<u8>> {
+        let (parent, blueprint) = (ContractId::new(parent).or_raise()?, BlueprintId::new(blueprint).or_raise()?);
+        Ok(parent.child(salt, blueprint).as_bytes().to_vec())
+    }
+
+    #[pyfunction]
+    fn child_token_uid(parent: &[u8], salt: &[u8], symbol: &str) -> PyResult<Vec<u8>> {
+        Ok(ContractId::new(parent).or_raise()?.child_token(salt, symbol).as_bytes().to_vec())
+    }
+}
+
+/// Looks a Python object up once, and keeps it.
+macro_rules! imported {
+    ($py:expr, $module:literal, $name:literal) => {{
+        static OBJECT: pyo3::sync::PyOnceLock<Py<PyAny>> = pyo3::sync::PyOnceLock::new();
+        OBJECT.import($py, $module, $name)
+    }};
+}
+pub(crate) use imported;
+
+type Object<'py> = Bound<'py, PyAny>;
