@@ -73,6 +73,7 @@ impl ErrorKind {
             kind: self,
             message: message.into(),
             classes: Vec::new(),
+            cause: None,
             location: None,
             stack: Vec::new(),
             execution: None,
@@ -102,6 +103,7 @@ struct Details {
     kind: ErrorKind,
     message: String,
     classes: Vec<String>,
+    cause: Option<(ErrorKind, String)>,
     location: Option<String>,
     stack: Vec<StackFrame>,
     execution: Option<Arc<Execution>>,
@@ -153,6 +155,16 @@ impl Error {
 
     pub fn message(&self) -> &str {
         &self.0.message
+    }
+
+    /// The Python exception behind a wrong value, in the node's terse words, on which existing tests rely.
+    pub fn cause(&self) -> Option<(ErrorKind, &str)> {
+        self.0.cause.as_ref().map(|(kind, words)| (*kind, words.as_str()))
+    }
+
+    pub(crate) fn worded(mut self, words: impl Into<String>) -> Self {
+        self.0.cause = Some((self.kind(), words.into()));
+        self
     }
 
     /// The calls that were running, outermost first.

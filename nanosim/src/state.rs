@@ -113,6 +113,13 @@ impl State {
         if uid == HTR { Some(&NATIVE) } else { self.tokens.get(&uid).map(|token| &**token) }
     }
 
+    /// Every token but HTR, by uid.
+    pub fn tokens(&self) -> Vec<TokenUid> {
+        let mut uids: Vec<_> = self.tokens.keys().copied().collect();
+        uids.sort();
+        uids
+    }
+
     /// Oldest first.
     pub fn events(&self) -> impl DoubleEndedIterator<Item = &Event> {
         self.events.iter().map(|event| &**event)

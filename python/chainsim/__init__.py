@@ -1,1 +1,4 @@
-"""A deterministic simulator of chains, RPC providers and Hathor nano contracts. See `chainsim.nano`."""
+"""A deterministic simulator of chains, RPC providers and Hathor nano contracts. See `chainsim.nano`.
+
+The command imports this package before pytest starts, which would warn without: PYTEST_DONT_REWRITE
+"""

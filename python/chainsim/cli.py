@@ -1,8 +1,11 @@
 """The `chainsim` command of the wheel."""
 
 import argparse
+import signal
 import sys
 from collections.abc import Sequence
+
+from chainsim import _native
 
 
 def _test(args: Sequence[str]) -> int:
@@ -46,5 +49,6 @@ def main() -> int:
             return _test(args)
         case ["check", *args]:
             return _check(args)
-    print("usage: chainsim test [PYTEST ARGS] [--blueprints DIR] | chainsim check FILE.py", file=sys.stderr)
-    return 2
+    # Python's handler would only set a flag, which the Rust command never reads.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return _native.main(sys.argv)

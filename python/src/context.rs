@@ -9,7 +9,7 @@ use pyo3::types::{PyBytes, PyTuple};
 
 use crate::convert::{bytes_of, from_action, from_untyped, to_actions, to_caller, to_token};
 use crate::errors::OrRaise;
-use crate::{Object, imported};
+use crate::{Object, imported, kept};
 
 #[pyclass(frozen, module = "chainsim.nano")]
 pub struct Context {
@@ -23,17 +23,6 @@ impl From<nanosim::Context> for Context {
     fn from(inner: nanosim::Context) -> Self {
         Self { inner, caller: PyOnceLock::new(), actions: PyOnceLock::new(), block: PyOnceLock::new() }
     }
-}
-
-fn kept<'py>(
-    py: Python<'py>,
-    cell: &PyOnceLock<Py<PyAny>>,
-    build: impl FnOnce() -> PyResult<Object<'py>>,
-) -> PyResult<Object<'py>> {
-    if let Some(object) = cell.get(py) {
-        return Ok(object.bind(py).clone());
-    }
-    build().inspect(|object| drop(cell.set(py, object.clone().unbind())))
 }
 
 #[pymethods]
@@ -66,7 +55,7 @@ impl Context {
 
     #[getter]
     fn caller_id<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        kept(py, &self.caller, || from_untyped(py, &self.inner.caller.into()))
+        kept(py, &self.caller, || from_untyped(py, &self.inner.caller.into())).cloned()
     }
 
     fn get_caller_address<'py>(&self, py: Python<'py>) -> PyResult<Option<Object<'py>>> {
@@ -79,7 +68,7 @@ impl Context {
 
     #[getter]
     fn actions<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        kept(py, &self.actions, || Self::__group_actions__(self.actions_list(py)?.into_any()))
+        kept(py, &self.actions, || Self::__group_actions__(self.actions_list(py)?.into_any())).cloned()
     }
 
     /// Grouped by token, as on the chain.
@@ -102,7 +91,7 @@ impl Context {
 
     #[getter]
     fn block<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        kept(py, &self.block, || from_block(py, &self.inner.block))
+        kept(py, &self.block, || from_block(py, &self.inner.block)).cloned()
     }
 
     #[getter]

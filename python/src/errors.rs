@@ -22,7 +22,9 @@ pub fn to_exception(py: Python, error: &Error) -> PyErr {
     if let Some(original) = error.host().and_then(|host| host.downcast_ref::<PyErr>()) {
         return original.clone_ref(py);
     }
-    let build = || imported!(py, "chainsim.nano.failures", "build")?.call1((error.kind().name(), error.message()));
+    let cause = error.cause().map(|(kind, words)| (kind.name(), words));
+    let build =
+        || imported!(py, "chainsim.nano.failures", "build")?.call1((error.kind().name(), error.message(), cause));
     build().map_or_else(|failure| failure, PyErr::from_value)
 }
 

@@ -108,14 +108,23 @@ pub fn metered<T>(py: Python, fuel: Option<u64>, traced: bool, work: impl FnOnce
 fn tracing<T>(py: Python, work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
     unsafe extern "C" fn trace(
         _: *mut ffi::PyObject,
-        _: *mut ffi::PyFrameObject,
+        frame: *mut ffi::PyFrameObject,
         event: c_int,
         _: *mut ffi::PyObject,
     ) -> c_int {
-        if event != ffi::PyTrace_LINE {
-            return 0;
-        }
-        Python::attach(|py| burn(py, 1).map_err(|error| error.restore(py)).map_or(-1, |()| 0))
+        Python::attach(|py| {
+            let outcome = match event {
+                // In Python 3.11, `while True: pass` on one line never starts a new line. Only time can stop it.
+                ffi::PyTrace_CALL if py.version_info() < (3, 12) => {
+                    // SAFETY: Python hands a tracer the running frame.
+                    unsafe { Bound::from_borrowed_ptr(py, frame.cast()) }.setattr("f_trace_opcodes", true)
+                }
+                ffi::PyTrace_OPCODE => burn(py, 0),
+                ffi::PyTrace_LINE => burn(py, 1),
+                _ => Ok(()),
+            };
+            outcome.map_err(|error| error.restore(py)).map_or(-1, |()| 0)
+        })
     }
 
     let previous = imported!(py, "sys", "gettrace")?.call0()?;

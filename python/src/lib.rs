@@ -37,6 +37,12 @@ mod native {
     #[pymodule_export]
     use crate::scope::{Logger, Scope};
 
+    /// Runs the Rust command, and gives its exit status.
+    #[pyfunction]
+    fn main(py: Python, arguments: Vec<std::ffi::OsString>) -> u8 {
+        py.detach(|| chainsim::cli::main(arguments, chainsim::Setup::default()))
+    }
+
     #[pyfunction]
     fn address_to_base58(address: &[u8]) -> PyResult<String> {
         Ok(Address::new(address).or_raise()?.to_base58())
@@ -68,9 +74,22 @@ mod native {
 macro_rules! imported {
     ($py:expr, $module:literal, $name:literal) => {{
         static OBJECT: pyo3::sync::PyOnceLock<Py<PyAny>> = pyo3::sync::PyOnceLock::new();
-        OBJECT.import($py, $module, $name)
+        crate::kept($py, &OBJECT, || $py.import($module)?.getattr($name))
     }};
 }
 pub(crate) use imported;
 
 type Object<'py> = Bound<'py, PyAny>;
+
+/// Unlike `get_or_init`, it lets `build` come back here, as an import under a tracer does.
+fn kept<'a, 'py>(
+    py: Python<'py>,
+    cell: &'a pyo3::sync::PyOnceLock<Py<PyAny>>,
+    build: impl FnOnce() -> PyResult<Object<'py>>,
+) -> PyResult<&'a Object<'py>> {
+    if let Some(object) = cell.get(py) {
+        return Ok(object.bind(py));
+    }
+    let object = build()?.unbind();
+    Ok(cell.get_or_init(py, || object).bind(py))
+}

@@ -233,6 +233,11 @@ impl Runtime {
         self.read(State::contracts).into_iter().map(|id| from_untyped(py, &id.into())).collect()
     }
 
+    /// The uid of every token but HTR.
+    fn get_all_tokens<'py>(&self, py: Python<'py>) -> PyResult<Vec<Object<'py>>> {
+        self.read(State::tokens).into_iter().map(|token| from_token(py, token)).collect()
+    }
+
     /// Events, oldest first. The chain files each under the contract that its transaction called.
     #[pyo3(signature = (contract_id = None))]
     fn get_events<'py>(&self, py: Python<'py>, contract_id: Option<&Object>) -> PyResult<Vec<Object<'py>>> {

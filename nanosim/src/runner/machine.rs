@@ -255,6 +255,9 @@ impl Machine {
                 self.credit(id, token, if receives { amount } else { amount.saturating_neg() })
             }
             Action::GrantAuthority { token, mint, melt } | Action::AcquireAuthority { token, mint, melt } => {
+                if is_callee && !(mint || melt) {
+                    return ErrorKind::Fail.fail("an authority action needs mint or melt");
+                }
                 match receives {
                     true => self.set_authority(id, token, mint, melt, true),
                     false => self.check_authority(id, token, mint, melt, ErrorKind::InvalidAction),

@@ -161,6 +161,9 @@ impl Env {
             if token == HTR {
                 return ErrorKind::InvalidSyscall.fail("cannot revoke authorities from HTR token");
             }
+            if !(mint || melt) {
+                return ErrorKind::Fail.fail("nothing to revoke: set revoke_mint or revoke_melt");
+            }
             machine.check_authority(self.contract, token, mint, melt, ErrorKind::InvalidSyscall)?;
             machine.set_authority(self.contract, token, mint, melt, false)
         })

@@ -17,12 +17,19 @@ impl Type {
     pub fn encode<A: Array<Item = u8>>(&self, value: &Value, out: &mut SmallVec<A>) -> Result<()> {
         let sized = |len: usize| match value.bytes() {
             Ok(bytes) if bytes.len() == len => Ok(bytes),
-            _ => value.mismatch(format_args!("{self} ({len} bytes)")),
+            Ok(bytes) if matches!(self, Self::Address) => {
+                let error = ErrorKind::Value.error(format!("an Address has {len} bytes, got {}", bytes.len()));
+                Err(error.worded("an address must always have 25 bytes"))
+            }
+            _ => value.mismatch(format_args!("{self} ({len} bytes)")).map_err(|error| error.worded(self.expectation())),
         };
         let within = |fits: fn(Int) -> bool| match value.int() {
             Ok(int) if fits(int) => Ok(int),
-            Ok(int) => ErrorKind::Value.fail(format!("{int} is out of range for {self}")),
-            Err(_) => value.mismatch(self),
+            Ok(int) => {
+                let error = ErrorKind::Value.error(format!("{int} is out of range for {self}"));
+                Err(error.worded(if int < 0 { "below lower bound" } else { "above upper bound" }))
+            }
+            Err(_) => self.refuse(value),
         };
         match (self, value) {
             (Self::None, Value::None) => {}
@@ -31,7 +38,7 @@ impl Type {
             (Self::Amount, _) => put_int(within(|int| int >> INT_BITS == 0)?, false, out),
             (Self::Timestamp, _) => out.extend_from_slice(&within(|int| int >> 32u32 == 0)?.as_u32().to_be_bytes()),
             (Self::Str, Value::Str(text)) => put_content(text.as_bytes(), out)?,
-            (Self::Bytes | Self::Script, _) => put_content(value.bytes()?, out)?,
+            (Self::Bytes | Self::Script, _) => put_content(value.bytes().or_else(|_| self.refuse(value))?, out)?,
             (Self::Address, _) => out.extend_from_slice(sized(Address::LEN)?),
             (Self::BlueprintId | Self::ContractId | Self::VertexId, _) => out.extend_from_slice(sized(HASH_LEN)?),
             (Self::TokenUid, Value::Bytes(bytes)) if bytes.as_slice() == HTR.as_bytes() => out.push(0),
@@ -77,9 +84,31 @@ impl Type {
                 inner.encode(data, out)?;
                 put_content(script_input, out)?;
             }
-            _ => return value.mismatch(self),
+            _ => return self.refuse(value),
         }
         Ok(())
+    }
+
+    fn refuse<T>(&self, value: &Value) -> Result<T> {
+        value.mismatch(self).map_err(|error| error.worded(self.expectation()))
+    }
+
+    /// See [`Error::cause`](crate::Error::cause).
+    fn expectation(&self) -> String {
+        let wanted = match self {
+            Self::Int | Self::Amount | Self::Timestamp => "integer",
+            Self::Bool => "boolean",
+            Self::Str => "str type",
+            Self::Address => "bytes type",
+            Self::TokenUid => "bytes instance",
+            Self::Tuple(_) | Self::Repeated(_) => "tuple-like",
+            Self::Record(_) => "tuple or namedtuple",
+            Self::List(_) | Self::Set(_) | Self::FrozenSet(_) => "Collection type",
+            Self::Dict(_) => "Mapping type",
+            Self::Signed(_) => "SignedData",
+            other => return format!("expected {other}"),
+        };
+        format!("expected {wanted}")
     }
 
     /// The chain takes any Python collection for a list or a set.
@@ -89,7 +118,7 @@ impl Type {
             Value::Dict(entries) => entries.iter().map(|(key, _)| key.clone()).collect(),
             Value::Str(text) => text.chars().map(|c| Value::Str(c.into())).collect(),
             Value::Bytes(bytes) => bytes.iter().map(|byte| u32::from(*byte).into()).collect(),
-            _ => return value.mismatch(self),
+            _ => return self.refuse(value),
         })
     }
 
@@ -137,7 +166,8 @@ pub fn decode_args<'a>(types: impl ExactSizeIterator<Item = &'a Type>, bytes: &[
     let mut reader = Reader(bytes);
     let count = reader.len()?;
     if count != types.len() {
-        return ErrorKind::Type.fail(format!("expected {} arguments, got {count}", types.len()));
+        let error = ErrorKind::Type.error(format!("expected {} arguments, got {count}", types.len()));
+        return Err(error.worded(if count > types.len() { "too many arguments" } else { "too few arguments" }));
     }
     let values = reader.values(types)?;
     reader.finish(values)
@@ -184,7 +214,11 @@ struct Reader<'a>(&'a [u8]);
 
 impl<'a> Reader<'a> {
     fn finish<T>(self, read: T) -> Result<T> {
-        if self.0.is_empty() { Ok(read) } else { malformed("bytes are left over") }
+        if self.0.is_empty() {
+            Ok(read)
+        } else {
+            Err(ErrorKind::Value.error("bytes are left over after the last value").worded("trailing data"))
+        }
     }
 
     fn take(&mut self, len: usize) -> Result<&'a [u8]> {

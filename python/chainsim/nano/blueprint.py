@@ -76,6 +76,7 @@ class _Decorator:
     @overload
     def __call__(
         self,
+        /,
         *,
         allow_deposit: bool | None = None,
         allow_withdrawal: bool | None = None,

@@ -11,16 +11,25 @@ _ACCESSORS = _OUR_FOLDER + "accessors.py"
 _HEADING = "Contract calls, outermost first:\n"
 
 
-def build(name: str, message: str) -> BaseException:
-    exception: type[BaseException] = getattr(errors, name, None) or getattr(builtins, name)
-    return exception(message)
+def build(name: str, message: str, cause: tuple[str, str] | None) -> BaseException:
+    """A wrong value raises what the node raises, with our fuller message beside it."""
+    exception: BaseException = (getattr(errors, name, None) or getattr(builtins, name))(message)
+    if cause is None:
+        return exception
+    terse: BaseException = getattr(builtins, cause[0])(cause[1])
+    if cause[0] == name:
+        terse.add_note(message)
+        return terse
+    exception.__cause__ = terse
+    return exception
 
 
 def describe(error: Exception, traceback: TracebackType | None) -> tuple[Exception, list[str], str, str | None]:
     """Gives the `NCFail` for what a method raised, its class names, its message, and the line of that method's call."""
     failure = error.with_traceback(traceback)
     if not isinstance(failure, errors.NCFail):
-        failure = errors.NCFail(f"{type(error).__name__}: {error}".removesuffix(": "))
+        detail = "; ".join(getattr(error, "__notes__", ())) or error
+        failure = errors.NCFail(f"{type(error).__name__}: {detail}".removesuffix(": "))
         failure.__cause__ = error
     location = None
     # Frames past an accessor belong to the next contract.

@@ -107,6 +107,8 @@ def check_origin(cls: type) -> None:
     file = getattr(module, "__file__", None)
     if "__compiled__" in vars(cls) or not file or getattr(module, "__blueprint__", None) is not cls:
         return
+    if not os.path.isfile(file):
+        return
     imports = {node.module for node in ast.parse(read_source(Path(file))).body if isinstance(node, ast.ImportFrom)}
     if "hathor" in imports and not any(name and name.startswith("chainsim") for name in imports):
         load_file(file)

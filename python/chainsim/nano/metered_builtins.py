@@ -40,7 +40,8 @@ class Range(metaclass=_RangeType):
         return chain.from_iterable(self._chunks())
 
     def __reversed__(self) -> Iterator[int]:
-        return iter(self[::-1])
+        backwards: Range = self[::-1]
+        return iter(backwards)
 
     def __getitem__(self, index: Any) -> Any:
         item = self._range[index]

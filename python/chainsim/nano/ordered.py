@@ -1,6 +1,6 @@
 """Sets and hashes that do not depend on `PYTHONHASHSEED`. Blueprints get these in place of the builtins."""
 
-from collections.abc import Callable, Iterable, Iterator, MappingView
+from collections.abc import Callable, Iterable, Iterator, KeysView, MappingView
 from collections.abc import Set as AbstractSet
 from typing import Any
 
@@ -71,6 +71,8 @@ for _kind, _base in ((Set, set), (FrozenSet, frozenset)):
 class View(MappingView, AbstractSet[Any]):
     """A dict's keys or items, whose set operations give a `Set`."""
 
+    _mapping: KeysView[Any]
+
     def __init__(self, view: Any) -> None:
         self._mapping = view
 
@@ -85,7 +87,7 @@ class View(MappingView, AbstractSet[Any]):
         return iter(self._mapping)
 
     def __reversed__(self) -> Iterator[Any]:
-        return reversed(self._mapping)
+        return iter(list(self._mapping)[::-1])
 
     def __repr__(self) -> str:
         return repr(self._mapping)

@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import Any, NamedTuple, NoReturn, Self, TypeAlias
 
 from chainsim import _native
-from chainsim.nano.errors import NCFail
+from chainsim.nano.errors import NCFail, NCSerializationError
 
 
 class Address(bytes):
@@ -157,9 +157,16 @@ class NCRawArgs(Frozen):
         from chainsim.nano.plans import plan
 
         try:
-            return _native.Plan.decode_args([plan(annotation) for annotation in arg_types], self.args_bytes)
-        except (NCFail, TypeError):
+            plans = [plan(annotation) for annotation in arg_types]
+        except TypeError:
             return None
+        try:
+            return _native.Plan.decode_args(plans, self.args_bytes)
+        except NCSerializationError:
+            return None
+        except (TypeError, ValueError) as error:
+            # As on the chain, a wrong count or bytes left over fail the call.
+            raise NCFail(str(error)) from error
 
     def __str__(self) -> str:
         return self.args_bytes.hex()
