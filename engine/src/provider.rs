@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use rand::RngExt;
 
-use crate::CallLog;
 use crate::chance::{self, Stream};
 use crate::faults::{Balance, Meter, Mode, Settings};
 use crate::schedule::Slot;
+use crate::{CallLog, Millis};
 
 pub(crate) struct Provider {
     pub settings: Arc<Settings>,
@@ -15,6 +15,8 @@ pub(crate) struct Provider {
     pub meter: Meter,
     pub log: CallLog,
     pub expiry: Option<Slot>,
+    /// When its fields were last set or lifted.
+    pub changed_at: Millis,
     /// Requests counted toward `fail_first_n`.
     counted: u64,
     /// Requests handed to backends.
@@ -24,7 +26,7 @@ pub(crate) struct Provider {
 impl Provider {
     pub fn new(seed: u64, key: &str, settings: Arc<Settings>, history_max: usize) -> Self {
         let (stream, log) = (chance::stream(seed, &format!("provider/{key}")), CallLog::new(history_max));
-        Self { settings, stream, meter: Meter::default(), log, expiry: None, counted: 0, balanced: 0 }
+        Self { settings, stream, meter: Meter::default(), log, expiry: None, changed_at: 0, counted: 0, balanced: 0 }
     }
 
     /// Stores new settings. Whatever counts from the writing of a field in `touched` starts afresh.

@@ -16,7 +16,7 @@ use tokio::runtime::Runtime;
 
 use crate::file::{Latency, Spec};
 use crate::trace::{Header, Kept};
-use crate::{Error, Report, Scenario, World};
+use crate::{Error, OwnClients, OwnResult, Report, Scenario, World};
 
 /// How a world runs on real ports.
 #[derive(Clone, Debug)]
@@ -76,6 +76,11 @@ impl Scenario {
     /// Plays the clients and the timeline in virtual time, and judges the expectations.
     pub fn run(&self) -> Result<Report, Error> {
         self.run_traced(std::io::sink())
+    }
+
+    /// As [`run`](Self::run), while your own code plays the clients that are marked `own: true`.
+    pub fn run_with(&self, code: impl AsyncFnOnce(World, OwnClients) -> OwnResult) -> Result<Report, Error> {
+        self.in_virtual_time(sink(std::io::sink()), async |world| world.play_with(code).await)
     }
 
     /// As [`run`](Self::run), and writes the trace.

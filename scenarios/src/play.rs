@@ -12,13 +12,18 @@ use serde::Serialize;
 use serde_json::json;
 use tokio::task::JoinSet;
 
-use crate::clients::{self, Attempt, Client, Finished};
+use crate::clients::{self, Attempt, Client, Finished, Observer, OwnClients};
 use crate::expect::{Tally, Watch};
 use crate::file::WaitFor;
 use crate::{Error, Verdict, World};
 
 /// Failures of more kinds than this are counted as one.
 const MAX_REASONS: usize = 100;
+/// How long a user's own code may go on after the end.
+const OVERTIME: Span = Span(600_000);
+
+/// What your own code gives back. An error fails the run.
+pub type OwnResult = Result<(), Box<dyn std::error::Error>>;
 
 /// How a run went. It prints as a summary, and serializes as `chainsim run --json`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -70,33 +75,47 @@ struct Audience {
 impl World {
     /// Runs the scenario's clients from now for its duration, and judges its expectations.
     pub async fn play(&self) -> Result<Report, Error> {
+        self.scenario.without_own_clients()?;
+        self.play_with(async |_, _| Ok(())).await
+    }
+
+    /// As [`play`](Self::play), while your own code plays the clients that are marked `own: true`.
+    ///
+    /// It is an error if the code gives one, or has not returned ten minutes after the end.
+    pub async fn play_with(&self, code: impl AsyncFnOnce(World, OwnClients) -> OwnResult) -> Result<Report, Error> {
         let (spec, model) = (&self.scenario.spec, self.model());
         let start = self.now();
         let end = start + self.scenario.playable(self.server().network.is_real())?;
-        let (mut audiences, mut running) = (Vec::new(), JoinSet::new());
+        let (mut audiences, mut running, mut own) = (Vec::new(), JoinSet::new(), OwnClients::default());
         for (name, client) in &spec.clients {
-            let own = spec.expect.iter().enumerate().filter(|(_, expectation)| expectation.client == *name);
-            let watches = own.map(|(index, expectation)| (index, Watch::new(expectation))).collect();
+            let about = spec.expect.iter().enumerate().filter(|(_, expectation)| expectation.client == *name);
+            let watches = about.map(|(index, expectation)| Ok((index, Watch::new(expectation, spec, model, start)?)));
+            let watches = watches.collect::<Result<_, Error>>()?;
             let audience = Arc::new(Mutex::new(Audience { watches, ..Audience::default() }));
             audiences.push((name, audience.clone()));
-            let (client, name, model) = (Client::new(name, client, self.server())?, name.clone(), model.clone());
-            let observer = move |call| audience.lock().see(&name, &call, &model, start);
-            running.spawn(Arc::new(client).run(start, end, Arc::new(observer)));
+            let observer: Observer = {
+                let (name, model) = (name.clone(), model.clone());
+                Arc::new(move |call| audience.lock().see(&name, &call, &model, start))
+            };
+            match client.own {
+                true => own.add(name, client, model.clock(), start..end, observer),
+                false => {
+                    _ = running.spawn(Arc::new(Client::new(name, client, self.server())?).run(start, end, observer))
+                }
+            }
         }
+        let returned = tokio::time::timeout(end - start + OVERTIME.duration(), code(self.clone(), own)).await;
+        let late = |_| Error::new(format!("your code had not returned {OVERTIME} after the end of the scenario"));
+        returned.map_err(late)?.map_err(Error::new)?;
         running.join_all().await;
         model.clock().sleep_until(end).await;
 
         let (mut clients, mut expectations) = (IndexMap::new(), Vec::new());
         for (name, audience) in audiences {
-            let audience = audience.lock();
+            let mut audience = audience.lock();
             clients.insert(name.clone(), audience.report(model.topology()));
-            for (expectation, watch) in &audience.watches {
-                let verdicts = watch.judge(model.topology()).into_iter();
-                expectations.extend(verdicts.map(|(passed, message)| Verdict {
-                    expectation: *expectation,
-                    passed,
-                    message,
-                }));
+            for (index, watch) in &mut audience.watches {
+                expectations.extend(watch.judge(*index, model.topology(), millis(end)));
             }
         }
         expectations.sort_by_key(|verdict| verdict.expectation);
@@ -153,7 +172,7 @@ impl Audience {
             &Called { client, number, ok, took_ms, by: key(call.last()).filter(|_| ok), failed: &failed },
         );
         self.tally.count(call);
-        self.watches.iter_mut().for_each(|(_, watch)| watch.see(call, start));
+        self.watches.iter_mut().for_each(|(_, watch)| watch.see(call));
         if !ok {
             let (mut why, at) = (failed.join("; "), millis(call.began - start));
             if self.failures.len() >= MAX_REASONS && !self.failures.contains_key(&why) {

@@ -121,6 +121,13 @@ impl Scenario {
         Ok(self.spec.duration.ok_or_else(|| Error::new("a run needs a duration, such as `duration: 10m`"))?.duration())
     }
 
+    /// Refuses a scenario that cannot be played without its user's code.
+    pub(crate) fn without_own_clients(&self) -> Result<(), Error> {
+        self.spec.clients.iter().find(|(_, client)| client.own).map_or(Ok(()), |(name, _)| {
+            Err(Error::new(format!("client '{name}' is your own Rust code: give that to run_with or explore_with")))
+        })
+    }
+
     /// Tries every step on a scratch model, so that a file that cannot play is refused before anything starts.
     fn checked(self) -> Result<Self, Refusal> {
         let (spec, clock) = (&self.spec, Clock::manual());

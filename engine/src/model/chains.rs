@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::State;
-use crate::chain::{Chain, MAX_HEIGHT, Tip, Track, View};
+use crate::chain::{BlockId, Chain, MAX_HEIGHT, Tip, Track, View};
 use crate::faults::Settings;
 use crate::schedule::{Event, Slot};
 use crate::topology::family_and_head;
 use crate::{Advance, Object, Refusal, Reorg, unknown_name};
 
 const MAX_PER_SECOND: f64 = 1e6;
+const MAX_SERVED_TIPS: usize = 8192;
 
 pub(super) struct Running {
     pub chain: Box<dyn Chain>,
@@ -19,12 +21,20 @@ pub(super) struct Running {
     /// The canonical chain as this one last heard of it.
     followed: Tip,
     next_block: Option<Slot>,
+    /// The tips that providers have answered from, oldest first.
+    pub served: IndexSet<BlockId>,
 }
 
 impl Running {
     pub fn new(index: usize, chain: Box<dyn Chain>, track: &Track) -> Result<Self, Refusal> {
         let healthy = Arc::new(Settings::healthy(index, chain.quirks(Object::new())?));
-        Ok(Self { chain, healthy, followed: track.tip_at(0), next_block: None })
+        Ok(Self { chain, healthy, followed: track.tip_at(0), next_block: None, served: IndexSet::new() })
+    }
+
+    pub fn note_served(&mut self, tip: BlockId) {
+        if self.served.last() != Some(&tip) && self.served.insert(tip) && self.served.len() > MAX_SERVED_TIPS {
+            self.served.drain(..MAX_SERVED_TIPS / 2);
+        }
     }
 }
 

@@ -71,6 +71,9 @@ impl State {
     }
 
     fn store<'a>(&mut self, provider: usize, settings: Arc<Settings>, touched: impl IntoIterator<Item = &'a String>) {
+        if !Arc::ptr_eq(&settings, &self.providers[provider].settings) {
+            self.providers[provider].changed_at = self.now;
+        }
         self.providers[provider].set(settings, touched);
         self.signal_ports(provider);
     }

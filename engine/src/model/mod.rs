@@ -6,6 +6,7 @@ mod requests;
 mod subscriptions;
 
 use std::io;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,7 +18,7 @@ pub use subscriptions::{Outbox, Push, Subscription, SubscriptionState};
 use tokio::sync::Notify;
 
 use self::chains::Running;
-use crate::chain::{Chain, Track, View};
+use crate::chain::{BlockId, Chain, Track, View};
 use crate::faults::{Mode, Settings};
 use crate::provider::Provider;
 use crate::schedule::{Event, Schedule};
@@ -204,6 +205,18 @@ impl Model {
         let mut state = self.lock();
         state.sync(chain);
         state.canonically(chain, read)
+    }
+
+    /// The tips that a chain's providers have lately answered from, oldest first.
+    pub fn served_tips(&self, chain: usize) -> Vec<BlockId> {
+        self.lock().chains[chain].served.iter().copied().collect()
+    }
+
+    /// When the fields of any of these providers last changed, and whether any is now set.
+    pub fn last_change(&self, providers: Range<usize>) -> (Millis, bool) {
+        let providers = &self.lock().providers[providers];
+        let at = providers.iter().map(|provider| provider.changed_at).max().unwrap_or(0);
+        (at, providers.iter().any(|provider| !provider.settings.written.is_empty()))
     }
 
     /// Adds an event of the caller's to the trace. `fields` is an object with at least one key.

@@ -199,6 +199,7 @@ impl State {
         };
         let tip = view.tip.clone();
         causes.extend(view.into_causes());
+        self.chains[settings.chain].note_served(tip.id());
         let height = tip.height;
         let answer = match (&call.intent, &arrival.outbox) {
             _ if answer.is_err() || entry.is_some_and(|entry| entry.result.is_some()) => answer,

@@ -54,7 +54,7 @@ impl Run {
 
     fn play(&self, scenario: &Scenario) -> Result<Report, Error> {
         let in_file = |error| Error::new(format!("{}: {error}", self.file.display()));
-        scenario.playable(self.real).map_err(in_file)?;
+        scenario.without_own_clients().and(scenario.playable(self.real)).map_err(in_file)?;
         self.trace.iter().try_for_each(|trace| super::refuse_overwrite(trace, &self.file))?;
         let trace: Sink = Some(Box::new(|| match &self.trace {
             Some(path) => {

@@ -12,7 +12,7 @@ use hyper::client::conn::{http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use parking_lot::Mutex;
 
-use super::{Client, Target, Wire};
+use super::{Client, Protocol, Target, Wire};
 
 const MAX_REPLY_BYTES: usize = 256 << 20;
 
@@ -76,17 +76,16 @@ impl Sender {
 }
 
 impl Client {
-    pub(super) async fn ask_http(&self, target: &Target, id: u64) -> Result<Wire, String> {
+    pub(super) async fn ask_http(&self, protocol: &dyn Protocol, target: &Target, id: u64) -> Result<Wire, String> {
         let mut sender = loop {
             let Some(mut idle) = target.http.0.lock().pop() else {
-                break Sender::open(&self.connector, &target.url, self.spec.http2 || self.protocol.needs_http2())
-                    .await?;
+                break Sender::open(&self.connector, &target.url, self.spec.http2 || protocol.needs_http2()).await?;
             };
             if idle.is_open().await {
                 break idle;
             }
         };
-        let mut request = self.protocol.request(id);
+        let mut request = protocol.request(id);
         if !self.headers.is_empty() {
             request.headers_mut().extend(self.headers.clone());
         }

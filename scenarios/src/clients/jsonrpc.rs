@@ -1,5 +1,7 @@
 //! JSON-RPC 2.0, as a careful client speaks it.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use chainsim_engine::{Refusal, parse};
 use http::header::CONTENT_TYPE;
@@ -8,12 +10,13 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::protocol::{Protocol, Wire};
+use super::protocol::{Protocol, Question, Wire};
 
 pub(super) struct JsonRpc {
     /// Each call's text, up to its id.
     calls: Vec<String>,
     batch: bool,
+    question: Arc<Question>,
 }
 
 #[derive(Deserialize)]
@@ -38,19 +41,29 @@ fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'de R
     <&RawValue>::deserialize(deserializer).map(Some)
 }
 
-impl JsonRpc {
-    pub fn new(call: &Value) -> Result<Self, Refusal> {
+impl Question {
+    /// Reads `{method, params}`, or a list of them.
+    pub fn read(call: &Value) -> Result<Self, Refusal> {
         let calls: Vec<Call> = match call {
             Value::Array(batch) if batch.is_empty() => return Err(Refusal::new("a batch needs at least one call")),
             Value::Array(_) => parse(call)?,
             Value::Object(_) => vec![parse(call)?],
             _ => return Err(Refusal::new("a call reads {method: eth_blockNumber, params: []}")),
         };
-        let opening = |Call { method, params }| {
-            let params = if params.is_null() { json!([]) } else { params };
+        let heard = |Call { method, params }| {
+            chainsim_engine::Call::new(method, if params.is_null() { json!([]) } else { params })
+        };
+        Ok(Self { calls: calls.into_iter().map(heard).collect(), batch: call.is_array() })
+    }
+}
+
+impl JsonRpc {
+    pub fn new(call: &Value) -> Result<Self, Refusal> {
+        let question = Arc::new(Question::read(call)?);
+        let opening = |chainsim_engine::Call { method, params, .. }: &_| {
             format!(r#"{{"jsonrpc":"2.0","method":{},"params":{params},"id":"#, json!(method))
         };
-        Ok(Self { calls: calls.into_iter().map(opening).collect(), batch: call.is_array() })
+        Ok(Self { calls: question.calls.iter().map(opening).collect(), batch: question.batch, question })
     }
 
     /// The ids of the `number`th request's calls.
@@ -60,6 +73,10 @@ impl JsonRpc {
 }
 
 impl Protocol for JsonRpc {
+    fn question(&self) -> Arc<Question> {
+        self.question.clone()
+    }
+
     fn request(&self, number: u64) -> http::Request<Bytes> {
         let mut body = String::with_capacity(self.calls[0].len() + 24);
         for (call, id) in self.calls.iter().zip(self.ids(number)) {

@@ -1,9 +1,13 @@
 //! The scenario's own clients. They speak real protocols over the world's network, as any other client would.
 
+mod ethereum;
 mod http;
 mod jsonrpc;
+mod own;
+mod pace;
 mod protocol;
 mod spec;
+mod strategy;
 mod websocket;
 
 use std::sync::Arc;
@@ -19,8 +23,9 @@ pub(crate) use spec::ClientSpec;
 use tokio::task::JoinSet;
 
 pub(crate) use self::http::is_ready;
+pub use self::own::{OwnClient, OwnClients};
 use self::protocol::Protocol;
-pub(crate) use self::protocol::Wire;
+pub(crate) use self::protocol::{Question, Wire};
 use crate::Error;
 use crate::file::Latency;
 
@@ -42,6 +47,7 @@ pub(crate) struct Finished {
     pub number: u64,
     pub began: Duration,
     pub ended: Duration,
+    pub question: Arc<Question>,
     /// Never empty. The last one decides.
     pub attempts: Vec<Attempt>,
 }
@@ -78,11 +84,17 @@ impl Client {
         let refuse = |field, message| Err(Refusal::of(field, message));
         match (&spec.url, &spec.pool) {
             (None, None) => return Err(Refusal::new("a client needs a pool, or a url")),
+            _ if spec.own => {}
             (Some(url), _) => drop(outside(url)?),
             (None, Some(_)) => drop(endpoints(spec, topology)?),
         }
         headers(spec)?;
-        protocol(spec, topology)?;
+        strategy::check(spec, topology)?;
+        ethereum::check(spec, topology)?;
+        match spec.own {
+            true => own::check(spec, topology)?,
+            false => drop(protocol(spec, topology)?),
+        }
         match spec {
             ClientSpec { timeout: Span(0), .. } => refuse("timeout", "timeout must be above 0"),
             ClientSpec { every: Span(0), url: None, count: None, .. } if latency.1 == Span(0) => {
@@ -91,6 +103,15 @@ impl Client {
             _ if spec.attempts.get() > MAX_ATTEMPTS => refuse("attempts", "a call has at most 1000 attempts"),
             _ => Ok(()),
         }
+    }
+
+    /// The kinds of call that it will make, if they are known beforehand.
+    pub fn questions(spec: &ClientSpec, topology: &Topology) -> Result<Option<Arc<Question>>, Refusal> {
+        Ok(match spec {
+            ClientSpec { own: true, subscribe: Value::Null, .. } => None,
+            ClientSpec { own: true, subscribe, .. } => Some(Question::read(subscribe)?.into()),
+            _ => Some(protocol(spec, topology)?.question()),
+        })
     }
 
     pub fn new(name: &str, spec: &ClientSpec, server: &Server) -> Result<Self, Refusal> {
@@ -113,6 +134,9 @@ impl Client {
             let _ = tokio::time::timeout(end.saturating_sub(clock.now()), self.follow(&observer)).await;
             return;
         }
+        if self.spec.follow_logs.is_some() || self.spec.send_from.is_some() {
+            return self.work(pace::Pace::new(&self.spec, clock, start, end), &observer).await;
+        }
         let mut open = JoinSet::new();
         for number in 1..=self.spec.count.unwrap_or(u64::MAX) {
             if due >= end {
@@ -120,14 +144,14 @@ impl Client {
             }
             clock.sleep_until(due).await;
             if every.is_zero() {
-                let call = self.call(number).await;
+                let call = self.call(&*self.protocol, number).await;
                 // A call that fails on the spot must not keep virtual time from moving.
                 let stuck = call.ended == call.began && call.last().result.is_err();
                 due = call.ended + Duration::from_millis(stuck.into());
                 observer(call);
             } else {
                 let (client, observer) = (self.clone(), observer.clone());
-                open.spawn(async move { observer(client.call(number).await) });
+                open.spawn(async move { observer(client.call(&*client.protocol, number).await) });
                 while open.try_join_next().is_some() {}
                 due += every;
             }
@@ -135,30 +159,17 @@ impl Client {
         open.join_all().await;
     }
 
-    async fn call(&self, number: u64) -> Finished {
-        let clock = self.server.model.clock();
-        let (began, first) = (clock.now(), if self.spec.rotate { number as usize - 1 } else { 0 });
-        let mut attempts = Vec::with_capacity(1);
-        for tried in 0..self.spec.attempts.get() as usize {
-            attempts.push(self.attempt(&self.targets[(first + tried) % self.targets.len()], number).await);
-            if attempts[tried].result.is_ok() {
-                break;
-            }
-        }
-        Finished { number, began, ended: clock.now(), attempts }
-    }
-
-    async fn attempt(&self, target: &Target, id: u64) -> Attempt {
+    async fn attempt(&self, protocol: &dyn Protocol, target: &Target, id: u64) -> Attempt {
         let exchange = async {
             match target.is_websocket() {
-                true => self.ask_websocket(target, id).await,
-                false => self.ask_http(target, id).await,
+                true => self.ask_websocket(protocol, target, id).await,
+                false => self.ask_http(protocol, target, id).await,
             }
         };
         match self.in_time(exchange).await {
             Ok(wire) => Attempt {
                 provider: target.provider.or_else(|| wire.signer(self.server.model.topology())),
-                result: self.protocol.read(id, &wire),
+                result: protocol.read(id, &wire),
                 wire: Some(wire),
             },
             Err(why) => Attempt { provider: target.provider, result: Err(why), wire: None },
@@ -177,7 +188,7 @@ impl Client {
 pub(crate) async fn call_once(server: &Server, endpoint: usize, call: &Value) -> Result<Value, Error> {
     let pool = Some(server.model.topology().provider_at(endpoint).pool.clone());
     let client = Client::new("call", &ClientSpec { pool, call: call.clone(), ..ClientSpec::default() }, server)?;
-    let wire = client.ask_http(&Target::at(server, endpoint), 1).await.map_err(Error::new)?;
+    let wire = client.ask_http(&*client.protocol, &Target::at(server, endpoint), 1).await.map_err(Error::new)?;
     serde_json::from_slice(&client.protocol.read(1, &wire).map_err(Error::new)?).map_err(Error::new)
 }
 
@@ -223,8 +234,11 @@ fn protocol(spec: &ClientSpec, topology: &Topology) -> Result<Box<dyn Protocol>,
     let pool =
         spec.pool.as_ref().map(|pool| topology.pool(pool).map_err(|refusal| refusal.under("pool"))).transpose()?;
     let interface = spec.interface.or(pool.map(|pool| pool.interface)).unwrap_or(Interface::JsonRpc);
-    let (field, call) = match (&spec.call, &spec.subscribe) {
-        (Value::Null, Value::Null) => return Err(Refusal::new("a client needs a call, or a subscribe")),
+    let outline = ethereum::outline(spec);
+    let (field, call) = match (outline.as_ref().unwrap_or(&spec.call), &spec.subscribe) {
+        (Value::Null, Value::Null) => {
+            return Err(Refusal::new("a client needs a call, subscribe, follow_logs or send_from"));
+        }
         (call, Value::Null) => ("call", call),
         (Value::Null, subscribe) => ("subscribe", subscribe),
         _ => return Err(Refusal::of("subscribe", "a client has a call or a subscribe, and not both")),

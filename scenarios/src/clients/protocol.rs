@@ -1,10 +1,11 @@
 //! What a client must know of a protocol: how to put its call, and whether a reply answers it.
 
 use std::fmt;
+use std::sync::Arc;
 
 use bytes::Bytes;
-use chainsim_engine::Refusal;
 use chainsim_engine::topology::{Interface, Topology};
+use chainsim_engine::{Call, Refusal};
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, StatusCode};
 use serde_json::Value;
@@ -21,6 +22,19 @@ pub(super) trait Protocol: Send + Sync {
     fn needs_http2(&self) -> bool {
         false
     }
+
+    /// The call as its chain hears it, where a result can be held against the chain's own.
+    fn question(&self) -> Arc<Question> {
+        Arc::default()
+    }
+}
+
+/// What a client asked of a chain. It holds no calls if the protocol cannot say.
+#[derive(Default)]
+pub(crate) struct Question {
+    pub calls: Vec<Call>,
+    /// The result is a list, with one entry for each call.
+    pub batch: bool,
 }
 
 /// Reads a client's `call`.

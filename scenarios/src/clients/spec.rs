@@ -1,9 +1,9 @@
 //! A client, as a scenario file gives it.
 
-use std::num::NonZeroU32;
+use std::num::{NonZeroU32, NonZeroUsize};
 
-use chainsim_engine::Span;
 use chainsim_engine::topology::Interface;
+use chainsim_engine::{Object, Span};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -31,6 +31,15 @@ pub(crate) struct ClientSpec {
     /// In place of `call`: the `{method, params}` that opens a subscription. Each push counts as a call.
     #[serde(skip_serializing_if = "Value::is_null")]
     pub subscribe: Value,
+    /// In place of `call`, on Ethereum: reads the logs that match this filter, range by range, as the head rises.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub follow_logs: Option<Object>,
+    /// In place of `call`, on Ethereum: sends transfers from this development account, 0 to 9.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub send_from: Option<usize>,
+    /// Your own Rust code plays this client, and reports what it receives.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub own: bool,
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub headers: IndexMap<String, String>,
     /// When it makes its first call.
@@ -44,6 +53,12 @@ pub(crate) struct ClientSpec {
     pub timeout: Span,
     /// Each is on the next provider.
     pub attempts: NonZeroU32,
+    /// Begins the next attempt when the last has been silent this long, and takes the first result to come.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hedge_after: Option<Span>,
+    /// Asks every provider at once, and takes the first result that this many of them give.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quorum: Option<NonZeroUsize>,
     /// Begins each call one provider further on, and not always with the first.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub rotate: bool,
@@ -61,12 +76,17 @@ impl Default for ClientSpec {
             websocket: false,
             call: Value::Null,
             subscribe: Value::Null,
+            follow_logs: None,
+            send_from: None,
+            own: false,
             headers: IndexMap::new(),
             start: Span(0),
             every: Span(1000),
             count: None,
             timeout: Span(10_000),
             attempts: NonZeroU32::MIN,
+            hedge_after: None,
+            quorum: None,
             rotate: false,
             http2: false,
         }

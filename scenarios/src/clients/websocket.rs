@@ -15,7 +15,7 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 
 use super::http::explain;
 use super::jsonrpc::describe_error;
-use super::{Attempt, Client, Finished, Observer, Target, Wire};
+use super::{Attempt, Client, Finished, Observer, Protocol, Target, Wire};
 
 type Socket = WebSocketStream<Stream>;
 
@@ -33,19 +33,24 @@ impl Client {
         Ok(tokio_tungstenite::client_async(request, stream).await.map_err(describe)?.0)
     }
 
-    async fn exchange(&self, socket: &mut Socket, id: u64) -> Result<Wire, String> {
-        let text = self.protocol.request(id).into_body().try_into().map_err(|_| "the call is not text")?;
+    async fn exchange(protocol: &dyn Protocol, socket: &mut Socket, id: u64) -> Result<Wire, String> {
+        let text = protocol.request(id).into_body().try_into().map_err(|_| "the call is not text")?;
         socket.send(Message::Text(text)).await.map_err(describe)?;
         next_frame(socket).await
     }
 
-    pub(super) async fn ask_websocket(&self, target: &Target, id: u64) -> Result<Wire, String> {
+    pub(super) async fn ask_websocket(
+        &self,
+        protocol: &dyn Protocol,
+        target: &Target,
+        id: u64,
+    ) -> Result<Wire, String> {
         let idle = target.websockets.0.lock().pop();
         let mut socket = match idle {
             Some(socket) => socket,
             None => self.open(target).await?,
         };
-        let wire = self.exchange(&mut socket, id).await?;
+        let wire = Self::exchange(protocol, &mut socket, id).await?;
         target.websockets.0.lock().push(socket);
         Ok(wire)
     }
@@ -58,11 +63,12 @@ impl Client {
             let mut report = |result, wire| {
                 number += 1;
                 let attempts = vec![Attempt { provider: target.provider, result, wire }];
-                observer(Finished { number, began: clock.now(), ended: clock.now(), attempts });
+                let (now, question) = (clock.now(), self.protocol.question());
+                observer(Finished { number, began: now, ended: now, question, attempts });
             };
             let opening = async {
                 let mut socket = self.open(target).await?;
-                self.protocol.read(1, &self.exchange(&mut socket, 1).await?)?;
+                self.protocol.read(1, &Self::exchange(&*self.protocol, &mut socket, 1).await?)?;
                 Ok(socket)
             };
             let (why, wire) = match self.in_time(opening).await {
