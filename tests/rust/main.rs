@@ -1,6 +1,18 @@
 //! Black-box tests: through the command, the library and the wire.
 
+mod command;
+mod control;
 mod examples;
 mod judges;
 mod strategies;
+mod faults;
+mod jsonrpc;
+mod library;
+mod manual_clock;
+mod network;
+mod ports;
+mod recording;
+mod refusals;
 mod support;
+mod timing;
+mod websocket;

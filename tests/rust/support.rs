@@ -132,3 +132,17 @@ pub fn chainsim(arguments: &[&dyn AsRef<std::ffi::OsStr>]) -> (i32, String) {
     let Output { status, stdout, stderr } = command().args(arguments).output().unwrap();
     (status.code().unwrap(), String::from_utf8([stdout, stderr].concat()).unwrap())
 }
+
+/// How often this thread has panicked since the first call. A runtime swallows the panics of its tasks.
+pub fn panics_on_this_thread() -> usize {
+    thread_local!(static PANICS: std::cell::Cell<usize> = const { std::cell::Cell::new(0) });
+    static COUNTING: std::sync::Once = std::sync::Once::new();
+    COUNTING.call_once(|| {
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            PANICS.set(PANICS.get() + 1);
+            report(panic);
+        }));
+    });
+    PANICS.get()
+}

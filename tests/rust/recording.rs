@@ -1,0 +1,141 @@
+//! What real clients sent is recorded, and replays in virtual time.
+
+use std::fs;
+
+use chainsim::{Scenario, ServeOptions, Setup, Value, World, json, replay};
+use futures_util::future::join_all;
+use http_body_util::BodyExt;
+use tokio::io::AsyncWriteExt;
+
+use crate::support::{chainsim, control, eventually, ms, raw_post, read_to_end, rpc, send, set};
+use crate::websocket;
+
+const SCENARIO: &str = "
+chains: { eth: { kind: eth, block_time: 40ms } }
+pools: { eth: { chain: eth, providers: 3 } }
+timeline:
+  - { at: 0s, scenario: { 'eth:3': { ports: [18547], error_probability: 0.2, head_delay_ms: 100 } } }
+  - { at: 50ms, every: 90ms, reorg: { depth: 2 } }";
+
+fn recorded(traffic: impl AsyncFnOnce(&World)) -> String {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let options = ServeOptions { record: Some(file.path().into()), ..ServeOptions::default() };
+    let world = Scenario::parse(SCENARIO).unwrap().serve_with(&options).unwrap();
+    world.block_on(traffic(&world));
+    drop(world);
+    fs::read_to_string(file).unwrap()
+}
+
+/// The line at which a replay differs.
+fn difference(trace: &str) -> Option<usize> {
+    replay(trace.into(), Setup::default())
+        .unwrap()
+        .difference
+        .inspect(|difference| eprintln!("{difference:#?}"))
+        .map(|difference| difference.line)
+}
+
+async fn traffic(world: &World, clients: u64, requests: u64) {
+    let client = |client: u64| {
+        let world = world.clone();
+        tokio::spawn(async move {
+            let (http, urls) = (world.http_client(), world.urls("eth").unwrap());
+            for id in 0..requests {
+                let body = match id % 10 {
+                    0 => json!([rpc(id, "eth_chainId", json!([])), rpc(id + 1, "eth_blockNumber", json!([]))]),
+                    1 => rpc(id, "eth_getBlockByNumber", json!(["latest", false])),
+                    _ => rpc(id, "eth_blockNumber", json!([])),
+                };
+                let url = format!("{}/v3/s3cret?apikey=s3cret", urls[((client + id) % 3) as usize]);
+                let request =
+                    http::Request::post(url).header("authorization", "Bearer s3cret").header("cookie", "s3cret");
+                if let Ok(reply) = http.request(request.body(body.to_string().into()).unwrap()).await {
+                    let _ = reply.into_body().collect().await;
+                }
+            }
+        })
+    };
+    let blocks = [
+        json!({ "mode": "down", "fail_first_n": 3 }),
+        json!({ "mode": "success", "error_probability": 0.3, "batch_order": "shuffled", "push_skip_probability": 0.5 }),
+        json!({ "token_bucket": { "per_second": 500, "burst": 5 }, "latency_distribution": { "min": 0, "max": 2 } }),
+        json!({ "backends": [{ "fork_depth": 1 }, { "blocks_behind": 2 }], "balance": "random" }),
+    ];
+    let faults = async {
+        for (turn, block) in blocks.iter().cycle().enumerate() {
+            control(
+                world,
+                "/scenario",
+                json!({ "providers": { format!("eth:{}", turn % 3 % 2 + 1): block }, "ttl_ms": 30 }),
+            )
+            .await;
+            tokio::time::sleep(ms(10)).await;
+        }
+    };
+    let mut subscriber = websocket::open(world, "eth:1").await;
+    websocket::call(&mut subscriber, "eth_subscribe", json!(["newHeads"])).await;
+    tokio::select! {
+        biased;
+        done = join_all((0..clients).map(client)) => done.into_iter().for_each(Result::unwrap),
+        () = faults => {}
+    }
+    websocket::next(&mut subscriber).await;
+}
+
+#[test]
+fn ten_thousand_concurrent_requests_under_changing_faults_replay_with_no_difference() {
+    let trace = recorded(async |world| traffic(world, 20, 500).await);
+    assert!(trace.matches(r#""event":"request""#).count() > 10_000);
+    assert!(
+        ["expiry", "push", "step", "rate_limit", "fork_depth"]
+            .iter()
+            .all(|event| trace.contains(&format!("\"{event}\"")))
+    );
+    assert!(!trace.contains("s3cret"));
+    assert_eq!(difference(&trace), None);
+}
+
+#[test]
+fn a_recording_replays_up_to_wherever_it_was_killed_and_fails_wherever_it_was_edited() {
+    let trace = recorded(async |world| traffic(world, 2, 12).await);
+    let header = trace.find('\n').unwrap();
+    for end in (header..trace.len()).step_by(trace.len() / 60) {
+        assert_eq!(difference(&trace[..end]), None, "killed at byte {end}");
+    }
+    let edits = [
+        (r#""mode":"down""#, r#""mode":"hang""#),
+        (r#""result":"0x1""#, r#""result":"0x2""#),
+        (r#""id":5,"#, r#""id":6,"#),
+        (r#""event":"push""#, r#""event":"shove""#),
+    ];
+    for (old, new) in edits {
+        let line = trace.lines().position(|line| line.contains(old)).unwrap() + 1;
+        assert_eq!(difference(&trace.replacen(old, new, 1)), Some(line), "{new}");
+    }
+}
+
+#[test]
+fn a_request_whose_provider_changed_during_its_body_replays() {
+    let trace = recorded(async |world| {
+        set(world, "eth:1", json!({ "blocks_behind": 5 })).await;
+        let whole = raw_post(r#"{"id":1,"method":"eth_blockNumber"}"#);
+        let mut slow = send(world, &world.url("eth:1").unwrap(), &whole[..whole.len() - 1]).await;
+        eventually(async || !world.history(&[]).unwrap().is_empty()).await;
+        set(world, "eth:1", json!({ "mode": "error" })).await;
+        slow.write_all(b"}").await.unwrap();
+        assert!(read_to_end(slow).await.contains("result"));
+    });
+    assert_eq!(difference(&trace), None);
+}
+
+#[test]
+fn a_recording_is_cut_down_into_a_scenario_that_runs() {
+    let folder = tempfile::tempdir().unwrap();
+    let (trace, scenario) = (folder.path().join("trace.jsonl"), folder.path().join("cut.yaml"));
+    fs::write(&trace, recorded(async |world| traffic(world, 1, 10).await)).unwrap();
+    assert_eq!(chainsim(&[&"replay", &trace, &"--scenario", &scenario]), (0, String::new()));
+    assert!(fs::read_to_string(&scenario).unwrap().contains("fail_first_n: 3"));
+    let (status, printed) = chainsim(&[&"run", &scenario, &"--json"]);
+    assert_eq!(status, 0, "{printed}");
+    assert_eq!(serde_json::from_str::<Value>(&printed).unwrap()["clients"]["eth eth_blockNumber"]["calls"], 9);
+}
