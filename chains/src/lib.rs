@@ -36,5 +36,14 @@ pub fn build(spec: &ChainSpec, setup: &Setup) -> Result<Box<dyn Chain>, Refusal>
         let known = unknown_name(&spec.kind, KINDS.iter().map(|(kind, _)| kind));
         Refusal::of("kind", format!("unknown kind '{}': {known}", spec.kind))
     })?;
-    build(&spec.options, setup)
+    build(&spec.options, setup).map_err(|mut refusal| {
+        // A chain knows only its own options, and the name may be meant as one that every chain has.
+        if let [name] = &refusal.path[..]
+            && refusal.message.starts_with("unknown field")
+        {
+            let common = unknown_name(name, ["kind", "block_time", "start", "follows"]);
+            refusal.message = format!("{refusal}. Of the fields of every chain, {common}");
+        }
+        refusal
+    })
 }

@@ -79,6 +79,8 @@ pub struct Row {
 impl Row {
     /// A call larger than this is logged without its parameters.
     const MAX_CALL_BYTES: usize = 16 << 10;
+    /// Of such a call, the most that is kept of its method, and the longest id that is kept.
+    const MAX_NAME_CHARS: usize = 256;
 
     pub(crate) fn new(at: Duration, endpoint: usize, headers: Headers) -> Self {
         Self {
@@ -99,7 +101,11 @@ impl Row {
     fn trim(&mut self) {
         if self.bytes > Self::MAX_CALL_BYTES {
             self.call.params = Value::Null;
-            self.bytes = self.call.method.len() + self.call.id.to_string().len();
+            self.call.method = self.call.method.chars().take(Self::MAX_NAME_CHARS).collect();
+            if self.call.id.to_string().len() > Self::MAX_NAME_CHARS {
+                self.call.id = Value::Null;
+            }
+            self.bytes = 2 * Self::MAX_NAME_CHARS;
         }
     }
 

@@ -176,9 +176,9 @@ impl World {
     pub fn history(&self, filters: &[(&str, &str)]) -> Result<Vec<Value>, Error> {
         let query = filters.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
         let mut found = json!(chainsim_net::read_history(self.model(), &query)?);
-        match (found["warnings"][0].take(), found["history"].take()) {
-            (Value::String(ignored), _) => Err(Error::new(ignored)),
-            (_, rows) => serde_json::from_value(rows).map_err(Error::new),
+        match found["warnings"][0].as_str() {
+            Some(ignored) => Err(Error::new(ignored)),
+            None => serde_json::from_value(found["history"].take()).map_err(Error::new),
         }
     }
 

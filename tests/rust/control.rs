@@ -270,7 +270,8 @@ fn the_ring_is_bounded_in_rows_and_bytes_and_the_counters_are_not() {
         assert_eq!(column(&world, "", "request_id").await, json!([4, 5, 6]));
         assert_eq!(column(&world, "last=1", "params").await, json!([null]));
         call(&world, "eth:1", 7, &"x".repeat(100_000)).await;
+        assert_eq!(column(&world, "last=1", "method").await, json!(["x".repeat(256)]));
         let stats = &get(&world, "/stats").await["providers"]["eth:1"];
-        assert_eq!(json!([stats["total_calls"], stats["history_entries"]]), json!([7, 1]));
+        assert_eq!(json!([stats["total_calls"], stats["history_entries"]]), json!([7, 3]));
     });
 }

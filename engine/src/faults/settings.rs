@@ -88,6 +88,10 @@ impl Settings {
     ) -> Result<Self, Refusal> {
         rules::check_block(block)?;
         let mut settings = Self::read_node(written, setting, warnings)?;
+        if !block.contains_key("responses") {
+            // What is odd in the stored ones was said when they were sent.
+            warnings.clear();
+        }
         rules::check_provider(&settings, block, setting, warnings)?;
         for (index, backend) in settings.faults.backends.iter().enumerate() {
             let read = settings.read_backend(backend, setting, warnings);
@@ -124,6 +128,13 @@ impl Settings {
         }
         let [faults, sight, quirks] = parts;
         let (faults, sight): (Faults, Sight) = (parse(&faults.into())?, parse(&sight.into())?);
+        // serde also takes `{"down": null}` for the choice `down`.
+        let is_choice = |field: &String| fields_of(&faults).get(field).is_some_and(Value::is_string);
+        if let Some((field, (value, _))) =
+            written.iter().find(|(field, (value, _))| value.is_object() && is_choice(field))
+        {
+            return Err(Refusal::of(field, format!("invalid {field} '{value}': {field} must be a string")));
+        }
         let info = &setting.topology.providers[setting.provider];
         let stubs = || setting.chain.error_stubs(info.interface);
         let responses = Responses::parse(&faults.responses, info.interface, &stubs, warnings)
