@@ -68,6 +68,8 @@ pub struct Row {
     pub unread: bool,
     pub status: Status,
     pub latency_ms: Millis,
+    /// The height that the provider answered from.
+    pub tip: Option<u64>,
     pub headers: Headers,
     pub details: Option<Box<Object>>,
     /// The fields that touched the reply.
@@ -91,6 +93,7 @@ impl Row {
             unread: true,
             status: Status::InFlight,
             latency_ms: 0,
+            tip: None,
             headers,
             details: None,
             causes: Vec::new(),

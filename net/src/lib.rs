@@ -19,6 +19,6 @@ pub mod transport;
 mod websocket;
 
 pub use connector::{Connection, Connector};
-pub use control::{History, Version, read_history};
+pub use control::{History, Page, Pages, Version, read_history};
 pub use server::{CONTROL_HOST, CONTROL_PORT, CommandError, Server, ServerOptions};
 pub use style::Style;

@@ -12,12 +12,12 @@ use serde_json::json;
 use crate::gate::Gate;
 use crate::sidecar::{self, Sidecar};
 use crate::transport::Network;
-use crate::{Connector, Style, Version, control};
+use crate::{Connector, Pages, Style, Version, control};
 
 pub const CONTROL_HOST: &str = "control";
 pub const CONTROL_PORT: u16 = 19000;
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct ServerOptions {
     pub style: Style,
     /// How long faults that are set through the control API last. 0 is for ever.
@@ -25,11 +25,12 @@ pub struct ServerOptions {
     pub version: Version,
     /// Also runs what stands beside the providers of the built-in topology: the cache-sim and the RESP proxy.
     pub sidecars: bool,
+    pub pages: Option<Arc<dyn Pages>>,
 }
 
 impl Default for ServerOptions {
     fn default() -> Self {
-        Self { style: Style::Node, ttl_ms: 900_000, version: Version::default(), sidecars: false }
+        Self { style: Style::Node, ttl_ms: 900_000, version: Version::default(), sidecars: false, pages: None }
     }
 }
 

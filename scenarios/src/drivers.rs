@@ -15,6 +15,7 @@ use serde_json::Value;
 use tokio::runtime::Runtime;
 
 use crate::file::{Latency, Spec};
+use crate::report::Live;
 use crate::trace::{Header, Kept};
 use crate::{Error, OwnClients, OwnResult, Report, Scenario, World};
 
@@ -179,6 +180,7 @@ impl Scenario {
             ttl_ms: chainsim_engine::millis(options.ttl),
             version: Version::from_environment(),
             sidecars: self.spec.is_builtin(),
+            pages: network.is_real().then(|| Arc::new(Live(self.clone())) as _),
         };
         let server = Server::start(network.clone(), server_options, || {
             let header = Header::new(self, &clock, network.is_real().then_some(&topology));
@@ -186,6 +188,9 @@ impl Scenario {
             let (seed, history_max) = (self.chosen_seed(), options.history_max);
             Ok::<_, Error>(Model::new(topology, chains, Options { seed, clock, history_max, trace })?)
         })?;
+        if network.is_real() {
+            server.model.keep_journal(Live::JOURNAL_MAX);
+        }
         Ok(World::new(server, self.with_ports(&moved)))
     }
 

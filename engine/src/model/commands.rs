@@ -23,6 +23,7 @@ impl State {
     /// `event` tells the trace whether the command came from outside or from the timeline.
     pub(super) fn apply(&mut self, command: &Command, event: &'static str) -> Result<Applied, Refusal> {
         let _span = tracing::info_span!("command", at_ms = self.now).entered();
+        self.note_heads();
         let applied = match command {
             Command::Scenario(set) => self.set_faults(set)?,
             Command::Lift(fields) => self.lift(fields)?,
@@ -34,6 +35,7 @@ impl State {
         };
         tracing::debug!(command = %json!(command), "applied");
         self.record(event, command);
+        self.note_heads();
         self.refresh_all();
         Ok(applied)
     }
@@ -76,6 +78,7 @@ impl State {
         }
         self.providers[provider].set(settings, touched);
         self.signal_ports(provider);
+        self.note_fields(provider);
     }
 
     fn expire_after(&mut self, provider: usize, ttl_ms: Option<u64>) {

@@ -2,6 +2,7 @@
 
 mod chains;
 mod commands;
+mod journal;
 mod requests;
 mod subscriptions;
 
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use indexmap::IndexMap;
+pub use journal::Journal;
 use parking_lot::{Mutex, MutexGuard};
 use serde::Serialize;
 use serde_json::json;
@@ -75,6 +77,7 @@ struct State {
     subscriptions: IndexMap<String, subscriptions::Live>,
     schedule: Schedule,
     trace: Option<Trace>,
+    journal: Option<Journal>,
     /// Why each timeline step that could not be applied was refused.
     refused_steps: Vec<String>,
     rows: u64,
@@ -113,6 +116,7 @@ impl Model {
             subscriptions: IndexMap::new(),
             schedule: Schedule::default(),
             trace,
+            journal: None,
             refused_steps: Vec::new(),
             rows: 0,
             subscriptions_opened: 0,
@@ -189,6 +193,11 @@ impl Model {
         self.lock().providers.iter().map(|provider| provider.settings.clone()).collect()
     }
 
+    /// The settings of a chain's providers while nothing is set.
+    pub fn healthy(&self, chain: usize) -> Arc<Settings> {
+        self.lock().chains[chain].healthy.clone()
+    }
+
     /// The settings that apply at an endpoint.
     pub fn settings_at(&self, endpoint: usize) -> Arc<Settings> {
         let state = self.lock();
@@ -235,6 +244,7 @@ impl State {
         if let Some(trace) = &mut self.trace {
             trace.record(self.now, event, fields);
         }
+        self.note_event(event, fields);
     }
 
     fn fire(&mut self, event: Event) {

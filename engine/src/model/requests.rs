@@ -126,6 +126,7 @@ impl State {
                     unread: mode == Mode::Down,
                     status,
                     latency_ms,
+                    tip,
                     details: if batch { arrival.details.clone() } else { arrival.details.take() },
                     causes,
                     bytes: arrival.bytes / count,

@@ -3,6 +3,7 @@
 mod commands;
 mod history;
 mod origin;
+mod pages;
 mod reports;
 mod version;
 
@@ -13,6 +14,7 @@ use http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use http::{HeaderValue, Method, StatusCode};
 use hyper::body::Incoming;
 use indexmap::IndexMap;
+pub use pages::{Page, Pages};
 use serde::Serialize;
 use serde_json::{Value, json};
 pub use version::Version;
@@ -31,12 +33,14 @@ pub(crate) struct Asked {
     pub body: Object,
 }
 
-/// A status, and compact JSON.
-pub(crate) struct Answer(u16, Bytes);
+const JSON: &str = "application/json";
+
+/// A status, a content type and a body. JSON is compact.
+pub(crate) struct Answer(u16, &'static str, Bytes);
 
 impl Answer {
     pub fn new(status: u16, body: &impl Serialize) -> Self {
-        Self(status, serde_json::to_vec(body).expect("a reply is JSON").into())
+        Self(status, JSON, serde_json::to_vec(body).expect("a reply is JSON").into())
     }
 
     pub fn ok(body: &impl Serialize) -> Self {
@@ -69,16 +73,17 @@ pub(crate) async fn listen_with<F: Future<Output = Answer> + Send + 'static>(
         speak(stream, move |request| {
             let (server, route) = (server.clone(), route.clone());
             async move {
-                let Answer(status, body) = match read(&server, request).await {
+                let Answer(status, content_type, body) = match read(&server, request).await {
                     // In a task of its own, so that a client which leaves cannot stop a command halfway.
                     Ok(asked) => tokio::spawn(route(server.clone(), asked))
                         .await
                         .unwrap_or_else(|error| Answer::error(500, error)),
                     Err(refusal) => refusal,
                 };
-                let mut response = Response::new(Body::whole(server.options.style.respell(body)));
+                let body = if content_type == JSON { server.options.style.respell(body) } else { body };
+                let mut response = Response::new(Body::whole(body));
                 *response.status_mut() = StatusCode::from_u16(status).unwrap_or_default();
-                response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+                response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
                 response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
                 response
             }
@@ -122,5 +127,5 @@ async fn route(server: Server, asked: Asked) -> Answer {
             return answer;
         }
     }
-    Answer::error(404, "unknown path")
+    pages::route(server, asked).await.unwrap_or_else(|| Answer::error(404, "unknown path"))
 }

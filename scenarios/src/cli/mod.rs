@@ -1,6 +1,7 @@
 //! The `chainsim` command.
 
 mod replay;
+mod report;
 mod run;
 mod serve;
 
@@ -26,6 +27,7 @@ enum Cli {
     Run(run::Run),
     Serve(serve::Serve),
     Replay(replay::Replay),
+    Report(report::Report),
     /// Runs existing blueprint test suites (needs the Python package)
     Test(ForPython),
     /// Checks that a blueprint can be published (needs the Python package)
@@ -69,6 +71,7 @@ impl Cli {
             Self::Run(run) => return run.execute(setup),
             Self::Serve(serve) => serve.execute(setup)?,
             Self::Replay(replay) => return replay.execute(setup),
+            Self::Report(report) => report.execute(setup)?,
             Self::Test(_) | Self::Check(_) => {
                 return Err(Error::new(
                     "this needs Python: `pip install .` in chainsim's folder gives the same command with it",

@@ -137,5 +137,6 @@ fn greeting(world: &World) -> Result<String, Error> {
         lines.push(format!("  {pool:<16} {}{more}", urls[..urls.len().min(3)].join(" ")));
     }
     lines.push(format!("  every pool and port: {control}/topology"));
+    lines.push(format!("  live view, in a browser: {control}/"));
     Ok(lines.join("\n"))
 }
