@@ -39,6 +39,11 @@ class Served:
 
 
 @pytest.fixture
+def chainsim_binary():
+    return BINARY
+
+
+@pytest.fixture
 def serve(tmp_path):
     """`serve(scenario, *flags, env={})`. The scenario is YAML text, a dict, or None for the built-in topology."""
     processes = []

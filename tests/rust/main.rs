@@ -13,6 +13,7 @@ mod network;
 mod ports;
 mod recording;
 mod refusals;
+mod report;
 mod support;
 mod timing;
 mod websocket;
