@@ -121,6 +121,32 @@ def test_a_failed_expectation_leads_to_its_calls_and_faults(page, traced, show):
     expect(page.locator("#detail")).to_contain_text("210 no answer")
 
 
+def test_each_kind_of_verdict_names_its_own_calls(page, traced, show):
+    expectations = [
+        {"max_head_lag": 3},
+        {"latency": {"min": {"max": "1s"}, "max": {"max": "200ms"}}},
+        {"never_saw": ["HTTP 429"]},
+        {"success_rate": {"min": 1}, "from": "8s"},
+        {"calls": {"max": 1}, "until": "3s"},
+    ]
+    faults = {"2s": {"blocks_behind": 5}, "4s": {"latency_ms": 300}, "7s": {"mode": "rate_limit"}}
+    scenario = {
+        "duration": "10s",
+        "clients": {"reader": {"pool": "eth", "call": {"method": "eth_blockNumber"}}},
+        "timeline": [{"at": at, "for": "2s", "scenario": {"eth:1": fault}} for at, fault in faults.items()],
+        "expect": [{"client": "reader"} | expectation for expectation in expectations],
+    }
+    show(traced(POOL | scenario))
+    assert [causes.locator(".chip").all_inner_texts() for causes in page.locator(".causes").all()] == [
+        ["call 3 at 2s", "eth:1 blocks_behind 5"],
+        ["2 calls 4s to 5s", "eth:1 latency_ms 300"],
+        ["call 8 at 7s", "eth:1 rate_limit"],
+        ["call 9 at 8s", "eth:1 rate_limit"],
+        ["eth:1 blocks_behind 5"],
+    ]
+    expect(page.locator("#detail")).to_contain_text("reader: call 3 at 2s")
+
+
 def test_mouse_and_keys_move_about(page, traced, show):
     show(traced(OUTAGE))
     shown, detail, tooltip = page.locator("#range"), page.locator("#detail h2"), page.get_by_role("tooltip")

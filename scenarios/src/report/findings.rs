@@ -1,5 +1,7 @@
 //! Links a failed expectation to its cause: the calls that broke it, and the faults in force while they ran.
 
+use std::ops::Range;
+
 use chainsim_engine::topology::Topology;
 use chainsim_engine::{Millis, Span, parse};
 use serde::Serialize;
@@ -9,7 +11,7 @@ use super::bands::Band;
 use super::lanes::{Lanes, Mark, Outcome};
 
 /// A verdict, or a step that was refused.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub(super) struct Finding {
     line: u32,
     passed: bool,
@@ -30,41 +32,57 @@ struct InForce {
 
 pub(super) fn findings(lanes: &Lanes, bands: &[Vec<Band>], scenario: &Value, topology: &Topology) -> Vec<Finding> {
     let finding = |(line, verdict): &(u32, Value)| {
-        let expected = &scenario["expect"][verdict["expectation"].as_u64().unwrap_or(u64::MAX) as usize];
-        let passed = verdict["passed"] == true;
         let message = match verdict["message"].as_str() {
             Some(message) => message.into(),
             None => format!("a step was refused: {}", verdict["why"].as_str().unwrap_or_default()),
         };
-        let client = expected["client"].as_str();
-        let marks = client.and_then(|client| lanes.clients.get(client)).filter(|_| !passed);
-        let marks = marks.map_or(&[][..], Vec::as_slice);
-        let calls = culprits(verdict, expected, marks, lanes.begin);
-        let pool = client.and_then(|client| topology.pools.get(scenario["clients"][client]["pool"].as_str()?));
-        let providers = pool.map_or(0..bands.len(), |pool| pool.providers.clone());
-        let faults = in_force(calls.iter().map(|&call| marks[call]).collect(), providers, bands);
-        Finding { line: *line, passed, message, client: client.map(String::from), calls, faults }
+        let plain = Finding { line: *line, passed: verdict["passed"] == true, message, ..Finding::default() };
+        let Some(client) = verdict["client"].as_str().filter(|_| !plain.passed) else { return plain };
+        let expected = &scenario["expect"][verdict["expectation"].as_u64().unwrap_or(u64::MAX) as usize];
+        let time = |field: &str| parse::<Span>(&expected[field]).ok().map(|span| lanes.begin + span.0);
+        let window = time("from").unwrap_or(0)..time("until").unwrap_or(Millis::MAX);
+        let marks = lanes.clients.get(client).map_or(&[][..], Vec::as_slice);
+        let is_culprit = culprit_test(verdict, expected);
+        let calls: Vec<_> =
+            (0..marks.len()).filter(|&i| window.contains(&marks[i].at) && is_culprit(&marks[i])).collect();
+        let times = match calls.is_empty() {
+            true => vec![(window.start, window.end.saturating_sub(1))],
+            false => calls.iter().map(|&call| (marks[call].at, marks[call].end())).collect(),
+        };
+        let pool = scenario["clients"][client]["pool"].as_str().and_then(|pool| topology.pools.get(pool));
+        let faults = in_force(&times, pool.map_or(0..bands.len(), |pool| pool.providers.clone()), bands);
+        Finding { client: Some(client.into()), calls, faults, ..plain }
     };
     lanes.verdicts.iter().map(finding).collect()
 }
 
-/// The calls that a verdict holds against its client.
-fn culprits(_verdict: &Value, expected: &Value, marks: &[Mark], begin: Millis) -> Vec<usize> {
-    let time = |field: &str| parse::<Span>(&expected[field]).ok().map(|span| begin + span.0);
-    let window = time("from").unwrap_or(0)..time("until").unwrap_or(Millis::MAX);
-    (0..marks.len())
-        .filter(|&call| window.contains(&marks[call].at) && marks[call].outcome == Outcome::Failed)
-        .collect()
+/// Whether a failed verdict is held against a call. Some, such as a count of calls, are held against none.
+fn culprit_test(verdict: &Value, expected: &Value) -> Box<dyn Fn(&Mark) -> bool> {
+    let message = verdict["message"].as_str().unwrap_or_default();
+    let numbered = |number: Option<u64>| Box::new(move |call: &Mark| number.is_some() && call.value == number);
+    match verdict["kind"].as_str().unwrap_or_default() {
+        "success_rate" if expected["success_rate"]["min"].is_number() => {
+            Box::new(|call| call.outcome == Outcome::Failed)
+        }
+        "latency" => {
+            let mut bounds = expected["latency"].as_object().into_iter().flatten();
+            let broken = bounds.find(|(name, _)| message.contains(&format!(": {name} latency ")));
+            let most = broken.and_then(|(_, bounds)| parse::<Span>(&bounds["max"]).ok());
+            Box::new(move |call| most.is_some_and(|most| Millis::from(call.took) > most.0))
+        }
+        "never_saw" => numbered(message.rsplit_once(" in call ").and_then(|(_, number)| number.parse().ok())),
+        _ => numbered(verdict["call"].as_u64()),
+    }
 }
 
-/// The bands that met any of `calls`, which are in order. Those that met the most come first.
-fn in_force(calls: Vec<Mark>, providers: std::ops::Range<usize>, bands: &[Vec<Band>]) -> Vec<InForce> {
-    let mut ends: Vec<Millis> = calls.iter().map(Mark::end).collect();
+/// The bands that met any of these stretches of time, which are in order. Those that met the most come first.
+fn in_force(times: &[(Millis, Millis)], providers: Range<usize>, bands: &[Vec<Band>]) -> Vec<InForce> {
+    let mut ends: Vec<Millis> = times.iter().map(|(_, end)| *end).collect();
     ends.sort_unstable();
     let mut found = Vec::new();
     for provider in providers {
         for (index, band) in bands[provider].iter().enumerate() {
-            let began = calls.partition_point(|call| band.until.is_none_or(|until| call.at < until));
+            let began = times.partition_point(|(from, _)| band.until.is_none_or(|until| *from < until));
             let met = began.saturating_sub(ends.partition_point(|&end| end < band.from));
             found.extend((met > 0).then_some(InForce { provider, band: index, calls: met }));
         }

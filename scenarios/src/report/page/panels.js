@@ -109,6 +109,20 @@ async function detailOf(timeline, lane, { mark, band, time }) {
   ];
 }
 
+/** The last fault and the last reorg that a client's providers had before a time. */
+function lastChanges(timeline, client, time) {
+  const providers = timeline.chart.poolOf(client);
+  const ended = providers.flatMap((provider) => provider.bandsDuring(0, time).slice(-1).map((band) => ({ provider, band })));
+  const last = ended.sort((a, b) => a.band.until - b.band.until).slice(-1);
+  const reorged = timeline.chart.chains.filter((chain, index) => chain.at[0] <= time && providers.some((p) => p.chain === index));
+  const reorgChip = (chain) => {
+    const mark = chain.seek(time + 1) - 1;
+    const note = element("span.muted", ` · at ${span(chain.at[mark])}`);
+    return button("chip", () => timeline.select(chain, { mark }), element("b", chain.name), " reorg", note);
+  };
+  return [...last.map(({ provider, band }) => bandChip(timeline, provider, band, `until ${span(band.until)}`)), ...reorged.map(reorgChip)];
+}
+
 function findingRow(timeline, finding) {
   const { chart } = timeline;
   const pill = element(`span.pill.${finding.passed ? "good" : "bad"}`, finding.passed ? "ok" : "FAIL");
@@ -127,10 +141,13 @@ function findingRow(timeline, finding) {
     const lane = chart.providers[provider];
     return bandChip(timeline, lane, lane.bands[band], met < calls.length && `${figure(met)} of them`);
   });
-  const causes = stretch && element("div.causes",
-    button("chip.bad", show, element("b", plural(calls.length, "call")), ` ${period(stretch)}`),
-    element("span", faults.length > 0 ? "during" : "with no fault in force"),
+  const which = calls.length === 1 ? `call ${client.value[calls[0]]}` : plural(calls.length, "call");
+  const earlier = stretch && faults.length === 0 ? lastChanges(timeline, client, stretch.from) : [];
+  const causes = (stretch || faults.length > 0) && element("div.causes",
+    stretch && button("chip.bad", show, element("b", which), ` ${period(stretch)}`),
+    element("span", faults.length > 0 ? "during" : `with no fault in force${earlier.length > 0 ? ", after" : ""}`),
     chips,
+    earlier,
     faults.length > FAULTS_SHOWN && element("span", `and ${figure(faults.length - FAULTS_SHOWN)} more`),
   );
   const message = button("link.message", show, finding.message);
