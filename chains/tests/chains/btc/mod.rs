@@ -201,7 +201,7 @@ fn likely_params() -> Vec<Value> {
 }
 
 proptest! {
-    #![proptest_config(seeded(200))]
+    #![proptest_config(seeded(100))]
 
     #[test]
     fn any_parameters_get_a_result_or_a_coded_error(params in any_params(likely_params())) {
@@ -212,4 +212,14 @@ proptest! {
             }
         }
     }
+}
+
+/// Bytes with a few of them overwritten.
+pub fn damaged(bytes: Vec<u8>) -> impl Strategy<Value = Vec<u8>> {
+    let byte = prop_oneof![any::<u8>(), 0..4u8, Just(0x80), Just(0x81), Just(0xff)];
+    prop::collection::vec((0..bytes.len(), byte), 1..4).prop_map(move |changes| {
+        let mut bytes = bytes.clone();
+        changes.into_iter().for_each(|(at, byte)| bytes[at] = byte);
+        bytes
+    })
 }

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use crate::btc::{START, check_block, hash, seeded, world};
+use crate::btc::{START, check_block, damaged, hash, seeded, world};
 use crate::world::World;
 
 pub const ADDRESS: &str = "bc1qw508d6qejxtdg4y5r3zarvary0c5xw7kv8f3t4";
@@ -149,5 +149,26 @@ proptest! {
         places.sort_by_key(Value::to_string);
         sent.sort_by_key(Value::to_string);
         prop_assert_eq!(places, sent);
+    }
+}
+
+fn sound_bytes() -> Vec<u8> {
+    let world = world();
+    const_hex::decode(spend(&world, &fund(&world), 0.9999).as_str().unwrap()).unwrap()
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn a_damaged_transaction_is_mined_or_refused(bytes in damaged(sound_bytes())) {
+        let (world, raw) = (world(), json!([const_hex::encode(bytes)]));
+        fund(&world);
+        let decoded = world.ask("p:1", "decoderawtransaction", raw.clone());
+        if let Ok(txid) = world.ask("p:1", "sendrawtransaction", raw) {
+            world.advance(1);
+            prop_assert_eq!(&decoded.unwrap()["txid"], &txid);
+            prop_assert_eq!(confirmations(&world, "p:1", &txid), Some(1));
+        }
     }
 }

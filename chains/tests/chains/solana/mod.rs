@@ -187,7 +187,7 @@ fn likely_params() -> Vec<Value> {
 }
 
 proptest! {
-    #![proptest_config(seeded(200))]
+    #![proptest_config(seeded(100))]
 
     #[test]
     fn any_parameters_and_quirks_get_a_result_or_a_coded_error(

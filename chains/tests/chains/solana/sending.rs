@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use solana_transaction::versioned::VersionedTransaction;
 use solana_transaction::{AccountMeta, Address, Instruction, Message, VersionedMessage};
 
-use crate::btc::seeded;
+use crate::btc::{damaged, seeded};
 use crate::solana::{START, check_blocks, world};
 use crate::world::World;
 
@@ -172,5 +172,18 @@ proptest! {
         sent.retain(|(transaction, _)| !status(&world, transaction).is_null());
         let moved: u64 = sent.iter().map(|(_, lamports)| lamports).sum();
         prop_assert_eq!(balances(&world), [SOL - moved - 5000 * sent.len() as u64, moved]);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn a_damaged_transaction_is_simulated_or_refused(bytes in damaged(wincode::serialize(&transfer(&world(), SOL / 2)).unwrap())) {
+        let params = json!([bs58::encode(bytes).into_string(), { "replaceRecentBlockhash": true }]);
+        match funded(world()).ask("p:1", "simulateTransaction", params) {
+            Ok(simulated) => prop_assert!(simulated["value"]["logs"].is_array()),
+            Err(error) => prop_assert_eq!(&error["code"], -32602),
+        }
     }
 }
