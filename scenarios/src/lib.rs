@@ -48,3 +48,8 @@ pub use scenario::Scenario;
 pub use serde_json::{Value, json};
 pub use trace::{Difference, Replayed, replay, story};
 pub use world::World;
+
+/// Runs the manual's programs as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/rust.md")]
+struct Manual;
