@@ -122,6 +122,18 @@ fn batches_can_be_limited_and_reordered() {
 }
 
 #[test]
+fn a_batch_stops_answering_once_its_results_pass_64_mebibytes() {
+    eth(1).simulate(async |world| {
+        // The reply is logged, and then held, so that only the model does the work.
+        let large = Fault::new().respond("large", json!({ "result": "x".repeat(8 << 20), "latency_ms": 60_000 }));
+        world.set("eth:1", large).await.unwrap();
+        let batch = (0..100).map(|id| rpc(id, "large", json!([]))).collect::<Value>().to_string();
+        let _held = send(&world, &world.url("eth:1").unwrap(), &raw_post(&batch)).await;
+        eventually(async || world.history(&[("status", "error")]).unwrap().len() == 92).await;
+    });
+}
+
+#[test]
 fn fail_first_n_restarts_when_it_is_written_again() {
     on_both(&eth(2), async |world| {
         set(&world, "eth:1", json!({ "mode": "down", "fail_first_n": 2, "then_mode": "rate_limit" })).await;

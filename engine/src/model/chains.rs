@@ -10,7 +10,7 @@ use crate::chain::{BlockId, Chain, MAX_HEIGHT, Tip, Track, View};
 use crate::faults::Settings;
 use crate::schedule::{Event, Slot};
 use crate::topology::family_and_head;
-use crate::{Advance, Object, Refusal, Reorg, unknown_name};
+use crate::{Advance, Millis, Object, Refusal, Reorg, unknown_name};
 
 const MAX_PER_SECOND: f64 = 1e6;
 const MAX_SERVED_TIPS: usize = 8192;
@@ -66,7 +66,15 @@ impl State {
         self.sync(chain);
         let heard = self.publish(chain);
         let mined = self.chains[chain].chain.awaits_block().then(|| self.track(chain).next_move(self.now)).flatten();
-        let due = heard.into_iter().chain(mined).min();
+        self.schedule_block(chain, heard.into_iter().chain(mined).min());
+    }
+
+    /// Schedules a chain's next block, unless it already is for that time or sooner.
+    pub(super) fn await_block(&mut self, chain: usize, due: Option<Millis>) {
+        self.schedule_block(chain, self.chains[chain].next_block.map(|(at, _)| at).into_iter().chain(due).min());
+    }
+
+    fn schedule_block(&mut self, chain: usize, due: Option<Millis>) {
         let slot = &mut self.chains[chain].next_block;
         if slot.map(|(at, _)| at) != due {
             self.schedule.replace(slot, due, Event::Block { chain });

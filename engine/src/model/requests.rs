@@ -9,12 +9,15 @@ use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
 use super::{Model, State};
-use crate::chain::{Answer, Payload, View};
+use crate::chain::{Answer, Failure, Payload, View};
 use crate::faults::{BatchOrder, Dice, Entry, LimitReply, Mode, Plan, Settings, decide};
 use crate::topology::{Endpoint, Transport};
 use crate::{
     Admission, Arrival, Call, Headers, Intent, Millis, Object, Outcome, Refusal, Reply, Request, Response, Row, Status,
 };
+
+/// Once a batch's results have come to this, its remaining calls are refused.
+const MAX_BATCH_RESULT_BYTES: usize = 64 << 20;
 
 impl Model {
     /// Opens a history row for a request whose headers have come ahead of its body. `None` if the port is closed.
@@ -87,21 +90,24 @@ impl State {
         let revision = self.chains[node.settings.chain].chain.revision();
         self.sync(node.settings.chain);
 
-        let (count, mut subscribed) = (calls.len(), false);
+        let (count, mut result_bytes) = (calls.len(), 0);
         let mut replies = Vec::with_capacity(count);
         for (index, (call, plan)) in calls.drain(..).zip(plans).enumerate() {
             let Plan { outcome, http_status, entry, mut causes, .. } = plan;
             let (outcome, tip) = match outcome {
                 Some(outcome) => (outcome, None),
+                None if result_bytes > MAX_BATCH_RESULT_BYTES => {
+                    (Outcome::Failure(Failure::new(-32003, "response too large")), None)
+                }
                 None => {
                     let (answer, tip) = self.answer(&node, &arrival, &call, entry.as_deref(), &mut causes);
+                    result_bytes += answer.as_ref().map_or(0, |result| result.0.len());
                     (answer.map_or_else(Outcome::Failure, Outcome::Result), Some(tip))
                 }
             };
             let status = status_of(&outcome, &call, http_status);
             blame_delivery(&mut causes, &node.settings, endpoint, &outcome, &call, batch);
             causes.extend(balanced.then_some("backends"));
-            subscribed |= matches!(call.intent, Intent::Subscribe { .. } | Intent::Unsubscribe(_));
             tracing::debug!(status = status.name(), ?causes, "served");
             if let Some(trace) = &mut self.trace {
                 let event = Served {
@@ -135,7 +141,7 @@ impl State {
                 self.log(row, arrival.admission.take().map(|admission| admission.row));
             }
         }
-        if subscribed || self.chains[node.settings.chain].chain.revision() != revision {
+        if self.chains[node.settings.chain].chain.revision() != revision {
             self.refresh(node.settings.chain);
         }
         match (ended_by, node.settings.faults.batch_order) {

@@ -139,6 +139,7 @@ impl State {
             done: false,
         };
         self.subscriptions.insert(id, live);
+        self.await_block(chain, self.next_news(&node.settings));
         Ok(Payload::json(&result))
     }
 
@@ -213,14 +214,18 @@ impl State {
                 live.done = true;
             }
             news.into_iter().for_each(|payload| self.deliver(index, payload, &causes, &settings.faults));
-            let delay = settings.sight.head_delay_ms;
-            let heard = self.track(chain).next_move(self.now.saturating_sub(delay)).map(|at| at.saturating_add(delay));
-            next = next.into_iter().chain(heard).min();
+            next = next.into_iter().chain(self.next_news(settings)).min();
         }
         let overflowed = self.subscriptions.iter().filter(|(_, live)| live.overflowed).map(|(id, _)| id.clone());
         overflowed.collect::<Vec<_>>().iter().for_each(|id| self.evict(id));
         self.subscriptions.retain(|_, live| !live.done);
         next
+    }
+
+    /// When a node may next hear of a block or a reorg.
+    fn next_news(&self, settings: &Settings) -> Option<Millis> {
+        let delay = settings.sight.head_delay_ms;
+        self.track(settings.chain).next_move(self.now.saturating_sub(delay)).map(|at| at.saturating_add(delay))
     }
 
     /// The pushes that take a subscriber from its place to its provider's tip.
