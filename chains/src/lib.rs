@@ -4,9 +4,11 @@ mod btc;
 pub mod classic;
 mod eth;
 mod fate;
+pub mod graphql;
 mod ln;
 pub mod params;
 mod solana;
+mod sui;
 
 use chainsim_engine::chain::Chain;
 use chainsim_engine::topology::ChainSpec;
@@ -29,6 +31,7 @@ const KINDS: &[(&str, Build)] = &[
     ("eth", eth::build),
     ("ln", ln::build),
     ("solana", solana::build),
+    ("sui", sui::build),
 ];
 
 pub fn build(spec: &ChainSpec, setup: &Setup) -> Result<Box<dyn Chain>, Refusal> {

@@ -11,6 +11,7 @@ mod control;
 mod gate;
 mod http;
 mod link;
+mod resp;
 mod server;
 mod sidecar;
 mod style;

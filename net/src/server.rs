@@ -141,6 +141,11 @@ impl Server {
         format!("http://{}:{}", self.network.address(CONTROL_HOST), self.control_port)
     }
 
+    /// Where the sidecars listen, by name.
+    pub fn sidecar_urls(&self) -> impl Iterator<Item = (&'static str, String)> {
+        self.sidecars.iter().flat_map(|sidecar| sidecar.urls(self))
+    }
+
     pub fn connector(&self, caller: &str) -> Connector {
         Connector::new(self.network.clone(), caller)
     }

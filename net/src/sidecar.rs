@@ -7,6 +7,7 @@ use chainsim_engine::{Object, Reset};
 
 use crate::Server;
 use crate::control::{Answer, Asked};
+use crate::resp::Proxy;
 use crate::transport::{BoxFuture, Network};
 
 pub(crate) trait Sidecar: Send + Sync {
@@ -25,9 +26,18 @@ pub(crate) trait Sidecar: Send + Sync {
     fn ready_ports(&self) -> Vec<u16> {
         Vec::new()
     }
+
+    /// Where it listens, by the keys of `serve --json`.
+    fn urls(&self, _server: &Server) -> Vec<(&'static str, String)> {
+        Vec::new()
+    }
 }
 
 /// Every sidecar that can run on a network, with its ports reserved.
-pub(crate) fn reserve_all(_network: &dyn Network) -> io::Result<Vec<Arc<dyn Sidecar>>> {
-    Ok(Vec::new())
+pub(crate) fn reserve_all(network: &dyn Network) -> io::Result<Vec<Arc<dyn Sidecar>>> {
+    let mut sidecars: Vec<Arc<dyn Sidecar>> = Vec::new();
+    if network.is_real() {
+        sidecars.push(Arc::new(Proxy::reserve(network)?));
+    }
+    Ok(sidecars)
 }

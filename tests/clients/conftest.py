@@ -15,7 +15,7 @@ BINARY = os.environ.get("CHAINSIM", str(Path(__file__).parents[2] / "target" / "
 class Served:
     def __init__(self, process):
         self.process = process
-        greeting = json.loads(process.stdout.readline())
+        self.greeting = greeting = json.loads(process.stdout.readline())
         self.control_url = greeting["control_url"]
         self.providers = greeting["providers"]
 

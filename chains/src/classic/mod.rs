@@ -21,6 +21,7 @@ mod btc;
 mod eth;
 mod ln;
 mod solana;
+mod sui;
 pub mod template;
 
 use std::collections::BTreeMap;
@@ -34,6 +35,7 @@ pub(crate) use ln::LnLogic;
 use serde::Deserialize;
 use serde_json::Value;
 pub(crate) use solana::SolanaLogic;
+pub(crate) use sui::SuiLogic;
 
 use crate::Setup;
 
@@ -48,6 +50,9 @@ pub trait Logic: Send + 'static {
     fn answer_with(&mut self, chain: &mut dyn Chain, view: &View, call: &Call, result: &Value) -> Answer {
         chain.answer_with(view, call, result)
     }
+
+    /// Forgets all that was sent to it.
+    fn reset(&mut self) {}
 }
 
 impl Logic for () {}
@@ -150,5 +155,6 @@ impl Chain for Classic {
 
     fn reset(&mut self) {
         self.chain.reset();
+        self.logic.reset();
     }
 }

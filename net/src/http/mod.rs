@@ -27,7 +27,7 @@ pub(crate) use spellings::Spellings;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::link::Link;
-use crate::surfaces::{Asked, JsonRpc, Surface};
+use crate::surfaces::{Asked, GraphQl, JsonRpc, Surface};
 use crate::transport::Stream;
 use crate::{Server, websocket};
 
@@ -54,6 +54,7 @@ pub(crate) async fn serve(server: Server, endpoint: usize, stream: Stream, peer:
         match (at.transport, at.interface) {
             (Transport::Ws, _) => websocket::serve(caller, wire).await,
             (_, Interface::JsonRpc) => speak(wire, move |request| exchange::<JsonRpc>(caller.clone(), request)).await,
+            (_, Interface::GraphQl) => speak(wire, move |request| exchange::<GraphQl>(caller.clone(), request)).await,
             (_, _) => {}
         }
     })

@@ -1,6 +1,7 @@
 //! One module a protocol. A surface only decodes requests and encodes outcomes; it never waits and never decides.
 
 mod corrupt;
+mod graphql;
 mod jsonrpc;
 mod rate_limit;
 
@@ -9,6 +10,7 @@ use std::ops::Deref;
 use bytes::Bytes;
 use chainsim_engine::faults::Entry;
 use chainsim_engine::{Headers, Object, Outcome, Request, Response};
+pub(crate) use graphql::GraphQl;
 use http::request::Parts;
 pub(crate) use jsonrpc::{JsonRpc, envelope, error_envelope};
 use serde_json::Value;

@@ -124,7 +124,10 @@ fn urls(world: &World) -> String {
     let by_key = providers.map(|info| {
         (info.key.clone(), json!({ "url": world.url(&info.key).ok(), "ws_url": world.ws_url(&info.key).ok() }))
     });
-    json!({ "seed": world.seed(), "control_url": world.control_url(), "providers": by_key.collect::<serde_json::Value>() }).to_string()
+    let mut urls = json!({ "seed": world.seed(), "control_url": world.control_url() });
+    world.server().sidecar_urls().for_each(|(name, url)| urls[name] = url.into());
+    urls["providers"] = by_key.collect();
+    urls.to_string()
 }
 
 fn greeting(world: &World) -> Result<String, Error> {

@@ -1,6 +1,7 @@
 //! The scenario's own clients. They speak real protocols over the world's network, as any other client would.
 
 mod ethereum;
+mod graphql;
 mod http;
 mod jsonrpc;
 mod own;

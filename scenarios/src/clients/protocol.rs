@@ -10,6 +10,7 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderMap, StatusCode};
 use serde_json::Value;
 
+use super::graphql::GraphQl;
 use super::jsonrpc::JsonRpc;
 
 pub(super) trait Protocol: Send + Sync {
@@ -41,6 +42,7 @@ pub(crate) struct Question {
 pub(super) fn build(interface: Interface, call: &Value) -> Result<Box<dyn Protocol>, Refusal> {
     match interface {
         Interface::JsonRpc | Interface::TendermintRpc => Ok(Box::new(JsonRpc::new(call)?)),
+        Interface::GraphQl => Ok(Box::new(GraphQl::new(call)?)),
         other => Err(Refusal::new(format!("no client speaks {}", other.name()))),
     }
 }

@@ -7,7 +7,7 @@ chains:
 #  lava/grpc: { kind: lava, start: 25000000 }
 #  lava/rest: { kind: lava, start: 20000000 }
 #  lava/tendermintrpc: { kind: lava, start: 5000000, chain_id: lava-sim-tm }
-#  sui: { kind: sui }
+  sui: { kind: sui }
 
 pools:
   eth-sim: { chain: eth, providers: 6, backups: 3, stem: Eth, groups: [1, 1, 2], ports: [18545, 18546, 18547, 18560, 18561, 18562], ws_ports: [18557, 18558, 18559, 18572, 18573, 18574] }
@@ -49,7 +49,7 @@ pools:
   eth-idle-sim: { chain: eth, providers: 2, stem: EthIdle, ports: [18701, 18702] }
   eth-failover-backuparchive-sim: { chain: eth, providers: 4, backups: 2, stem: EthFailoverBackuparchive, ports: [18703, 18704, 18705, 18706] }
   eth-failover-archiveless-sim: { chain: eth, providers: 4, backups: 2, stem: EthFailoverArchiveless, ports: [18707, 18708, 18709, 18710] }
-#  sui-graphql-sim: { chain: sui, providers: 3, stem: SuiGraphql, ports: [18711, 18712, 18713] }
-#  sui-failover-graphql-sim: { chain: sui, providers: 6, backups: 3, stem: SuiFailoverGraphql, ports: [18714, 18715, 18716, 18717, 18718, 18719] }
-#  sui-cache-graphql-sim: { chain: sui, providers: 3, stem: SuiCacheGraphql, ports: [18720, 18721, 18722] }
-#  sui-cv-graphql-sim: { chain: sui, providers: 6, stem: SuiCvGraphql, groups: [1, 1, 2, 2, 3, 3], ports: [18723, 18724, 18725, 18726, 18727, 18728] }
+  sui-graphql-sim: { chain: sui, providers: 3, stem: SuiGraphql, ports: [18711, 18712, 18713] }
+  sui-failover-graphql-sim: { chain: sui, providers: 6, backups: 3, stem: SuiFailoverGraphql, ports: [18714, 18715, 18716, 18717, 18718, 18719] }
+  sui-cache-graphql-sim: { chain: sui, providers: 3, stem: SuiCacheGraphql, ports: [18720, 18721, 18722] }
+  sui-cv-graphql-sim: { chain: sui, providers: 6, stem: SuiCvGraphql, groups: [1, 1, 2, 2, 3, 3], ports: [18723, 18724, 18725, 18726, 18727, 18728] }
