@@ -24,7 +24,7 @@ def _test(args: Sequence[str]) -> int:
 
 
 def _check(args: Sequence[str]) -> int:
-    from chainsim.nano.loader import publishing_faults
+    from chainsim.nano.loader import review
 
     parser = argparse.ArgumentParser(
         "chainsim check", description="Checks that blueprints can be published. It runs each file's top level."
@@ -33,12 +33,12 @@ def _check(args: Sequence[str]) -> int:
     status = 0
     for file in parser.parse_args(args).files:
         try:
-            faults = publishing_faults(file)
+            faults, warnings = review(file)
         except OSError as error:
             print(f"cannot read {file}: {error.strerror}", file=sys.stderr)
             status = 2
         else:
-            print("\n".join(faults) or f"{file}: ok")
+            print(*warnings, *(faults or [f"{file}: ok"]), sep="\n")
             status = max(status, int(bool(faults)))
     return status
 

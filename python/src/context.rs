@@ -25,21 +25,32 @@ impl From<nanosim::Context> for Context {
     }
 }
 
+/// What a suite handed to the constructor, which nested calls see too.
+struct Origin {
+    vertex: Py<PyAny>,
+    block: Py<PyAny>,
+}
+
+impl Context {
+    fn origin(&self) -> Option<&Origin> {
+        self.inner.host.as_ref()?.downcast_ref()
+    }
+}
+
 #[pymethods]
 impl Context {
     /// The node's constructor, for suites that make their own contexts.
     #[new]
     #[pyo3(signature = (*, caller_id, vertex_data, block_data, actions))]
     fn new(caller_id: Object, vertex_data: Object, block_data: Object, actions: Object) -> PyResult<Self> {
-        let hash = |of: &Object| VertexId::new(bytes_of(&of.getattr("hash")?, "a hash")?).or_raise();
-        // Tests often pass the clock's float.
-        let timestamp = block_data.getattr("timestamp")?.call_method0("__int__")?.extract()?;
-        let block = Block { height: block_data.getattr("height")?.extract()?, hash: hash(&block_data)?, timestamp };
-        let mut inner = nanosim::Context::new(to_caller(&caller_id)?, block, hash(&vertex_data)?);
+        let tx = VertexId::new(bytes_of(&vertex_data.getattr("hash")?, "a hash")?).or_raise()?;
+        // Blueprints see the given block as it is, even with a timestamp that no real block could have.
+        let timestamp = block_data.getattr("timestamp")?.extract::<f64>()? as u32;
+        let mut inner = nanosim::Context::new(to_caller(&caller_id)?, Block { timestamp, ..Block::default() }, tx);
         for group in actions.call_method0("values")?.try_iter()? {
             inner.actions.extend(to_actions(Some(&group?))?);
         }
-        inner.host = Some(Arc::new(vertex_data.unbind()));
+        inner.host = Some(Arc::new(Origin { vertex: vertex_data.unbind(), block: block_data.unbind() }));
         Ok(inner.into())
     }
 
@@ -91,13 +102,16 @@ impl Context {
 
     #[getter]
     fn block<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        kept(py, &self.block, || from_block(py, &self.inner.block)).cloned()
+        match self.origin() {
+            Some(given) => Ok(given.block.bind(py).clone()),
+            None => kept(py, &self.block, || from_block(py, &self.inner.block)).cloned(),
+        }
     }
 
     #[getter]
     fn vertex<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        match self.inner.host.as_ref().and_then(|host| host.downcast_ref::<Py<PyAny>>()) {
-            Some(given) => Ok(given.bind(py).clone()),
+        match self.origin() {
+            Some(given) => Ok(given.vertex.bind(py).clone()),
             None => {
                 imported!(py, "chainsim.nano.types", "VertexData")?.call1((PyBytes::new(py, self.inner.tx.as_bytes()),))
             }

@@ -134,6 +134,12 @@ pub fn from_value<'py>(py: Python<'py>, ty: &Type, value: &Value) -> PyResult<Ob
     match (ty, value) {
         (_, Value::None) => Ok(py.None().into_bound(py)),
         (Type::Optional(inner), _) => from_value(py, inner, value),
+        (Type::Amount, Value::Int(int)) => {
+            imported!(py, "chainsim.nano.types", "Amount")?.call1((from_int(py, *int)?,))
+        }
+        (Type::Timestamp, Value::Int(int)) => {
+            imported!(py, "chainsim.nano.types", "Timestamp")?.call1((from_int(py, *int)?,))
+        }
         (Type::TokenUid, Value::Bytes(bytes)) => from_token(py, TokenUid::new(bytes).or_raise()?),
         (Type::Script, Value::Bytes(bytes)) => wrap(imported!(py, "chainsim.nano.types", "TxOutputScript"), bytes),
         (Type::BlueprintId, Value::Bytes(bytes)) => wrap(imported!(py, "chainsim.nano.types", "BlueprintId"), bytes),

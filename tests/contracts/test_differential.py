@@ -87,6 +87,8 @@ class Ours:
 def typed(value):
     """A value with the name of each class in it, since the two sides have classes of their own."""
     name = type(value).__name__.lower()
+    # As on the node, these two keep their class; hathorlib 0.15.0 gives a plain int.
+    name = "int" if name in ("amount", "timestamp") else name
     if isinstance(value, dict):
         return name, [(typed(key), typed(item)) for key, item in value.items()]
     if isinstance(value, set | frozenset):

@@ -89,13 +89,13 @@ def test_only_check_minds_the_size(nano, write, python, blueprints):
     assert re.fullmatch(r".*limit of 240,000\n.*after zlib, over the limit of 24,000\n.*agent.py: ok\n", checked.stdout)
 
 
-def test_check_finds_a_method_that_could_never_be_called(write, python):
+def test_check_warns_of_a_method_that_could_never_be_called(write, python):
     write("sample.py", sample(member="@view\n    def f(self, a: int = 1) -> None: pass"))
     checked = python("-m", "chainsim", "check", "sample.py")
-    assert (checked.returncode, checked.stdout) == (
-        1,
-        "sample.py:5: `f` could never be called: default values are not supported\n",
-    )
+    warning = "sample.py:5: warning: `f` cannot be called: default values are not supported"
+    assert (checked.returncode, checked.stdout.splitlines()) == (0, [warning, "sample.py: ok"])
+    write("sample.py", sample().replace("ctx: Context)", "ctx: Context, a: int = 1)"))
+    assert python("-m", "chainsim", "check", "sample.py").returncode == 1
     assert python("-m", "chainsim", "check", "absent.py").returncode == 2
 
 

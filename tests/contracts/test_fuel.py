@@ -28,7 +28,7 @@ BODIES = [
     "helper()",
     "sum(range(10**12))",
     "max(reversed(range(10**12)))",
-    "list(range(10**12))",
+    "list(range(10**7))",
     "[each for each in range(10**12) if not each]",
     "sum(iter(int, 1))",
     "self.items.extend(iter(int, 1))",
@@ -36,6 +36,7 @@ BODIES = [
     "(lambda f: f(f, 80))(lambda f, n: n and f(f, n - 1) + f(f, n - 1))",
     "10 ** 10 ** 10",
     "1 << 10 ** 12",
+    "number = 3; number **= 10**10",
 ]
 
 

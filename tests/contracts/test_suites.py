@@ -10,7 +10,7 @@ from hathor.conf import HathorSettings
 from hathor.conf.get_settings import get_global_settings
 from hathor.crypto.util import decode_address
 from hathor.nanocontracts.blueprints.agent import Agent, Refused
-from hathor.nanocontracts.exception import NCInvalidAction
+from hathorlib.nanocontracts.exception import NCInvalidAction
 from hathor.nanocontracts.types import Address
 from hathor.transaction.base_transaction import BaseTransaction
 from hathor.transaction.token_info import TokenVersion
@@ -36,7 +36,7 @@ class TestAgent(BlueprintTestCase):
         assert isinstance(vertex, BaseTransaction) and get_global_settings().HATHOR_TOKEN_UID == HTR
         assert self.call("accept", HTR, caller_id=caller, vertex=vertex)[0] == caller
         self.reactor.advance(5)
-        assert self.call("shout", 1, timestamp=self.clock.seconds()) == self.now + 5
+        assert self.call("shout", 1, timestamp=int(self.clock.seconds()) * 1000) == (self.now + 5) * 1000
         self.log.info("done", value=1)
         with pytest.raises(NCInvalidAction):
             self.create_context([NCDepositAction(token_uid=HTR, amount=1), NCWithdrawalAction(token_uid=HTR, amount=1)])

@@ -4,6 +4,7 @@ use super::Runner;
 use super::machine::{Frame, Machine};
 use crate::{
     Balance, BlueprintId, ContractId, ErrorKind, Event, HTR, Int, Level, LogEntry, NewToken, Result, Rng, TokenUid,
+    TokenVersion,
 };
 
 const MAX_EVENT_BYTES: usize = 1024;
@@ -140,7 +141,8 @@ impl Env {
     }
 
     pub fn create_token(&self, new: NewToken) -> Result<TokenUid> {
-        self.nested(self.with_public_frame("create_token", |machine, _| {
+        let syscall = if new.token.version == TokenVersion::Fee { "create_fee_token" } else { "create_deposit_token" };
+        self.nested(self.with_public_frame(syscall, |machine, _| {
             check_positive(new.amount)?;
             new.token.check()?;
             let uid = self.contract.child_token(&new.salt, &new.token.symbol);

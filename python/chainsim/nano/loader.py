@@ -104,10 +104,8 @@ def _imported(path: Path) -> ModuleType | None:
 def check_origin(cls: type) -> None:
     """Holds a class to the language rules if it came from a blueprint file by plain `import`."""
     module = sys.modules.get(cls.__module__)
-    file = getattr(module, "__file__", None)
-    if "__compiled__" in vars(cls) or not file or getattr(module, "__blueprint__", None) is not cls:
-        return
-    if not os.path.isfile(file):
+    file = getattr(module, "__file__", None) or ""
+    if "__compiled__" in vars(cls) or getattr(module, "__blueprint__", None) is not cls or not os.path.isfile(file):
         return
     imports = {node.module for node in ast.parse(read_source(Path(file))).body if isinstance(node, ast.ImportFrom)}
     if "hathor" in imports and not any(name and name.startswith("chainsim") for name in imports):
@@ -118,15 +116,17 @@ def compile_file(file: str | os.PathLike[str]) -> _native.Compiled:
     return compiler.compile_class(exported(load_file(file)))
 
 
-def publishing_faults(file: str) -> list[str]:
-    """All that stands between a file and a working blueprint on the chain."""
+def review(file: str) -> tuple[list[str], list[str]]:
+    """What keeps a file from working on the chain, and warnings of methods that only its own code can call."""
     path = Path(file)
     faults = [f"{file}: {fault}" for fault in rules.size_faults(path.read_bytes())]
+    warnings: list[str] = []
     try:
         cls = exported(run_source(read_source(path), file))
     except (OCBInvalidScript, BlueprintSyntaxError) as error:
-        return faults + str(error).splitlines()
+        return faults + str(error).splitlines(), warnings
     for name, (function, role) in compiler.methods_of(cls).items():
         if defect := compiler.signature(name, function, role).defect:
-            faults.append(f"{file}:{function.__code__.co_firstlineno}: `{name}` could never be called: {defect}")
-    return faults
+            found, label = (faults, "") if name == "initialize" else (warnings, "warning: ")
+            found.append(f"{file}:{function.__code__.co_firstlineno}: {label}`{name}` cannot be called: {defect}")
+    return faults, warnings

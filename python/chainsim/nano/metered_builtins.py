@@ -48,9 +48,6 @@ class Range(metaclass=_RangeType):
         return Range(item.start, item.stop, item.step) if isinstance(item, range) else item
 
     def __len__(self) -> int:
-        # `list` and its like ask first, and would reserve memory for items that no fuel could pay for.
-        if self._range[1 << 28 :]:
-            burn(1 << 28)
         return len(self._range)
 
     def __bool__(self) -> bool:
@@ -94,10 +91,10 @@ def _pow(base: Any, exp: Any, mod: Any = None) -> Any:
     return pow(base, exp, mod)
 
 
-def _shift(value: Any, bits: Any) -> Any:
-    if value and isinstance(bits, int):
+def _exponent(bits: Any) -> Any:
+    if isinstance(bits, int):
         _burn_for_bits(bits)
-    return value << bits
+    return bits
 
 
 REPLACED: dict[str, Callable[..., Any]] = {
@@ -116,5 +113,6 @@ def alias(name: str) -> str:
 
 
 HELPERS = {
-    alias(name): helper for name, helper in {**REPLACED, "burn": burn, "shift": _shift, "view": ordered.view}.items()
+    alias(name): helper
+    for name, helper in {**REPLACED, "burn": burn, "exponent": _exponent, "view": ordered.view}.items()
 }

@@ -61,8 +61,17 @@ class _Rewriter(ast.NodeTransformer):
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         self.generic_visit(node)
         is_small = isinstance(node.right, ast.Constant) and node.right.value in range(257)
-        if isinstance(node.op, ast.Pow | ast.LShift) and not is_small:
-            return _call("pow" if isinstance(node.op, ast.Pow) else "shift", node, node.left, node.right)
+        if isinstance(node.op, ast.Pow) and not is_small:
+            return _call("pow", node, node.left, node.right)
+        if isinstance(node.op, ast.LShift) and not is_small:
+            node.right = _call("exponent", node.right, node.right)
+        return node
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.op, ast.Pow | ast.LShift):
+            # The target must be evaluated only once, so the charge goes by the right side alone.
+            node.value = _call("exponent", node.value, node.value)
         return node
 
     def visit_Name(self, node: ast.Name) -> ast.AST:

@@ -16,11 +16,16 @@ def _rank(member: object) -> tuple[int, Any]:
     return 3, repr(member)
 
 
+def _order(members: Iterable[Any]) -> Any:
+    """The sort key. Members of one plain type need none."""
+    kinds = set(map(type, members))
+    return None if len(kinds) == 1 and issubclass(kinds.pop(), int | str | bytes) else _rank
+
+
 def _in_order(members: Iterable[Any]) -> Iterator[Any]:
     items = list(members)
     burn(len(items) // 4)
-    plain = all(type(item) is str for item in items) or all(type(item) is int for item in items)
-    return iter(sorted(items, key=None if plain else _rank))
+    return iter(sorted(items, key=_order(items)))
 
 
 class Set(set[Any]):
@@ -32,10 +37,11 @@ class Set(set[Any]):
         return _in_order(set.__iter__(self))
 
     def pop(self) -> Any:
-        for first in self:
-            self.remove(first)
-            return first
-        raise KeyError("pop from an empty set")
+        if not self:
+            raise KeyError("pop from an empty set")
+        first = min(set.__iter__(self), key=_order(set.__iter__(self)))
+        self.remove(first)
+        return first
 
     def __repr__(self) -> str:
         return f"{{{', '.join(map(repr, self))}}}" if self else "set()"

@@ -1,6 +1,7 @@
 """`BlueprintTestCase`."""
 
 import random
+import re
 import unittest
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -155,15 +156,17 @@ class BlueprintTestCase(unittest.TestCase):
     def create_token(
         self, token_uid: TokenUid, token_name: str, token_symbol: str, token_version: TokenVersion
     ) -> None:
-        # The node lets a test describe a token again, and HTR too.
-        if self.runner.runtime._token(token_uid) is None:
-            self.runner.runtime._add_token(token_uid, token_name, token_symbol, token_version)
+        self.runner.create_token(token_uid, token_name, token_symbol, token_version)
 
     @contextmanager
-    def assertNCFail(self, class_name: str, pattern: str | None = None) -> Iterator[Any]:
-        with self.assertRaisesRegex(NCFail, pattern) if pattern else self.assertRaises(NCFail) as caught:
+    def assertNCFail(self, class_name: str, pattern: str | re.Pattern[str] | None = None) -> Iterator[Any]:
+        with self.assertRaises(NCFail) as caught:
             yield caught
         self.assertEqual(type(caught.exception).__name__, class_name)
+        if isinstance(pattern, str):
+            self.assertEqual(str(caught.exception), pattern)
+        elif pattern:
+            self.assertTrue(pattern.match(str(caught.exception)), f"{caught.exception!r} does not match {pattern}")
 
     def assertSubstring(self, substring: str, astring: str, msg: str | None = None) -> None:
         self.assertIn(substring, astring, msg)

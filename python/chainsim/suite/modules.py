@@ -44,7 +44,7 @@ _MODULES: dict[str, dict[str, Any]] = {
     "hathor.conf.settings": _SETTINGS,
     "hathor.crypto": {},
     "hathor.crypto.util": {**_pick(node, _ADDRESSES), "get_public_key_bytes_compressed": signatures.compressed},
-    "hathor.nanocontracts": _API,
+    "hathor.nanocontracts": {**_API, "Runner": runner.TestRunner},
     "hathor.nanocontracts.blueprint": _pick(nano, "Blueprint"),
     "hathor.nanocontracts.blueprint_env": {"BlueprintEnvironment": syscalls.Syscalls},
     "hathor.nanocontracts.context": _pick(nano, "Context"),
@@ -74,6 +74,17 @@ _MODULES: dict[str, dict[str, Any]] = {
     "hathor_tests.nanocontracts": {},
     "hathor_tests.nanocontracts.blueprints.unittest": _pick(case, "BlueprintTestCase"),
     "hathor_tests.nanocontracts.utils": _pick(runner, "TestRunner"),
+    "hathor_tests.token_amount": {"SignedAmount": node.TokenAmount, "UnsignedAmount": node.TokenAmount},
+}
+# The node takes these classes from hathorlib, so a suite may import them under either name.
+_MODULES |= {
+    name.replace("hathor", "hathorlib", 1): names
+    for name, names in _MODULES.items()
+    if name.startswith(("hathor.conf", "hathor.nanocontracts")) and name not in _AUTHORS_PACKAGES
+}
+_MODULES |= {
+    "hathorlib": {},
+    "hathorlib.token_info": _MODULES["hathor.transaction.token_info"],
 }
 
 

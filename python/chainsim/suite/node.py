@@ -33,6 +33,19 @@ class Settings:
     GENESIS_TX2_HASH = hashlib.sha256(b"genesis:tx2").digest()
 
 
+class TokenAmount(int):
+    """The node's `SignedAmount` and `UnsignedAmount`, at today's two decimal places."""
+
+    @classmethod
+    def from_v1(cls, amount: int) -> Self:
+        return cls(amount)
+
+    def to_signed(self) -> Self:
+        return self
+
+    to_unsigned = raw = to_signed
+
+
 class Clock:
     def __init__(self) -> None:
         self.rightNow = float(START)

@@ -20,6 +20,12 @@ class TokenDescription(NamedTuple):
     token_version: TokenVersion
 
 
+def _describe_token(runtime: Runtime, uid: TokenUid, name: str, symbol: str, version: TokenVersion) -> None:
+    # The node lets a test describe a token again, and HTR too.
+    if runtime._token(uid) is None:
+        runtime._add_token(uid, name, symbol, version)
+
+
 class ContractStorage:
     """A live view of one contract."""
 
@@ -36,6 +42,11 @@ class ContractStorage:
     def get_all_balances(self) -> dict[BalanceKey, Balance]:
         balances = self._runtime.get_all_balances(self.nc_id)
         return {BalanceKey(self.nc_id, token): balance for token, balance in balances.items()}
+
+    def create_token(
+        self, *, token_id: TokenUid, token_name: str, token_symbol: str, token_version: TokenVersion
+    ) -> None:
+        _describe_token(self._runtime, token_id, token_name, token_symbol, token_version)
 
     def has_token(self, token_id: TokenUid) -> bool:
         return self._runtime._token(token_id) is not None
@@ -90,6 +101,9 @@ class TestRunner:
 
     def call_view_method(self, contract_id: ContractId, method_name: str, *args: Any, **kwargs: Any) -> Any:
         return self.runtime.call_view(contract_id, method_name, *args, **kwargs)
+
+    def create_token(self, uid: TokenUid, name: str, symbol: str, version: TokenVersion) -> None:
+        _describe_token(self.runtime, uid, name, symbol, version)
 
     def get_current_balance(self, contract_id: ContractId, token_uid: TokenUid | None) -> Balance:
         return self.runtime.get_balance(contract_id, token_uid)
