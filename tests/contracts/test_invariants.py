@@ -64,6 +64,12 @@ def test_every_type_and_action_can_be_drawn_and_written_back(blueprints):
         pasted["test_untouched"]()
 
 
-def test_a_search_that_reaches_nothing_says_so(blueprints):
+def test_a_search_that_reaches_nothing_says_so(blueprints, write):
+    closed = write("counter.py", (blueprints / "counter.py").read_text().replace("self.count +=", "self.missing +="))
+    with pytest.raises(AssertionError, match="every drawn call failed"):
+        check_invariants(deploying(closed), lambda sim, counter: True, runs=3)
+
+
+def test_a_misspelt_argument_is_refused(blueprints):
     with pytest.raises(ValueError, match="'ammount'"):
         check_invariants(deploying(blueprints / "vault.py"), books_balance, arguments={"ammount": st.just(1)})

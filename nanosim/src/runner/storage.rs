@@ -110,6 +110,11 @@ impl Machine {
         }
     }
 
+    /// On the chain, a container that was deleted still reads as empty.
+    fn header_or_empty(&self, container: &Place) -> Result<Header> {
+        if self.state.storage.contains_key(&container.key) { self.header(container) } else { Ok(Header::default()) }
+    }
+
     fn set_header(&mut self, container: &Place, header: &Header) {
         let mut bytes = Bytes::from_slice(&header.len.to_le_bytes());
         bytes.extend_from_slice(&header.first.to_le_bytes());
@@ -152,7 +157,7 @@ impl Machine {
     }
 
     fn delete(&mut self, place: &Place) -> Result<bool> {
-        if place.ty.is_container() && self.header(place)?.len != 0 {
+        if place.ty.is_container() && self.header_or_empty(place)?.len != 0 {
             return ErrorKind::Value.fail(format!("a container in `{}` is not empty", place.field()));
         }
         Ok(self.store(&place.key, None))
@@ -246,7 +251,7 @@ impl Env {
     }
 
     pub fn len(&self, container: &Place) -> Result<usize> {
-        Ok(self.storage(false)?.header(container)?.len as usize)
+        Ok(self.storage(false)?.header_or_empty(container)?.len as usize)
     }
 
     /// Sets an entry of a dict, or, with `Value::None`, adds one to a set.
@@ -277,7 +282,7 @@ impl Env {
 
     /// The places of a list's items as it is now, first to last.
     pub fn items(&self, list: &Place) -> Result<impl Iterator<Item = Result<Place>> + Send + use<>> {
-        let (header, list) = (self.storage(false)?.header(list)?, list.clone());
+        let (header, list) = (self.storage(false)?.header_or_empty(list)?, list.clone());
         Ok((0..i64::from(header.len)).map(move |index| list.slot(header.position(index))))
     }
 

@@ -172,7 +172,7 @@ class Store(Blueprint):
             self.groups[column - 1].add(column)
         else:
             self.groups.append(set())
-            self.groups.pop()
+            return len(self.groups.pop())
         return len(self.table)
 
     @view
