@@ -6,6 +6,7 @@ mod eth;
 mod fate;
 pub mod graphql;
 mod ln;
+mod lava;
 pub mod params;
 mod solana;
 mod sui;
@@ -29,6 +30,7 @@ type Build = fn(&Object, &Setup) -> Result<Box<dyn Chain>, Refusal>;
 const KINDS: &[(&str, Build)] = &[
     ("btc", btc::build),
     ("eth", eth::build),
+    ("lava", lava::build),
     ("ln", ln::build),
     ("solana", solana::build),
     ("sui", sui::build),

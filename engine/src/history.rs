@@ -67,6 +67,7 @@ pub struct Row {
     /// The provider did not read the call: it is still in flight, or the provider is down.
     pub unread: bool,
     pub status: Status,
+    pub grpc_status: Option<&'static str>,
     pub latency_ms: Millis,
     /// The height that the provider answered from.
     pub tip: Option<u64>,
@@ -92,6 +93,7 @@ impl Row {
             call: Call::default(),
             unread: true,
             status: Status::InFlight,
+            grpc_status: None,
             latency_ms: 0,
             tip: None,
             headers,

@@ -9,6 +9,7 @@ pub mod chance;
 mod clock;
 mod command;
 pub mod faults;
+pub mod grpc;
 mod history;
 mod model;
 mod provider;

@@ -30,6 +30,11 @@ impl Call {
         Self { method: method.into(), params, ..Self::default() }
     }
 
+    /// The method whose answer it gets: its own, but that a REST `HEAD` is its `GET`.
+    pub fn key(&self) -> Cow<'_, str> {
+        self.method.strip_prefix("HEAD /").map_or(Cow::from(&self.method), |route| format!("GET /{route}").into())
+    }
+
     /// Stands for bytes that the surface could not read, and will itself refuse. History shows these two values.
     pub fn unreadable(method: &str, status: Status) -> Self {
         Self { method: method.into(), intent: Intent::Unreadable(status), ..Self::default() }
@@ -123,6 +128,8 @@ pub struct Reply {
     pub http_status: u16,
     /// The `responses` entry that matched.
     pub entry: Option<Arc<Entry>>,
+    /// The height of the node that answered, if one did.
+    pub tip: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -6,9 +6,11 @@
 //! transport -> gate -> http -> surface: decode -> Model::serve -> surface: encode -> http: deliver
 //! ```
 
+mod cache;
 mod connector;
 mod control;
 mod gate;
+pub mod grpc;
 mod http;
 mod link;
 mod resp;

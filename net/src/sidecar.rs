@@ -6,6 +6,7 @@ use std::sync::Arc;
 use chainsim_engine::{Object, Reset};
 
 use crate::Server;
+use crate::cache::Cache;
 use crate::control::{Answer, Asked};
 use crate::resp::Proxy;
 use crate::transport::{BoxFuture, Network};
@@ -35,7 +36,7 @@ pub(crate) trait Sidecar: Send + Sync {
 
 /// Every sidecar that can run on a network, with its ports reserved.
 pub(crate) fn reserve_all(network: &dyn Network) -> io::Result<Vec<Arc<dyn Sidecar>>> {
-    let mut sidecars: Vec<Arc<dyn Sidecar>> = Vec::new();
+    let mut sidecars: Vec<Arc<dyn Sidecar>> = vec![Arc::new(Cache::reserve(network)?)];
     if network.is_real() {
         sidecars.push(Arc::new(Proxy::reserve(network)?));
     }

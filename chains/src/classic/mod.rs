@@ -22,6 +22,7 @@ mod eth;
 mod ln;
 mod solana;
 mod sui;
+mod lava;
 pub mod template;
 
 use std::collections::BTreeMap;
@@ -32,6 +33,7 @@ use chainsim_engine::topology::Interface;
 use chainsim_engine::{Call, Object, Refusal};
 pub(crate) use eth::EthLogic;
 pub(crate) use ln::LnLogic;
+pub(crate) use lava::LavaLogic;
 use serde::Deserialize;
 use serde_json::Value;
 pub(crate) use solana::SolanaLogic;
@@ -53,7 +55,14 @@ pub trait Logic: Send + 'static {
 
     /// Forgets all that was sent to it.
     fn reset(&mut self) {}
+
+    /// Where a `result` only amends the usual answer, how. It is then used in place of `answer_with`.
+    fn amend(&self) -> Option<Amend> {
+        None
+    }
 }
+
+pub type Amend = fn(&View, &Call, Payload, &Value) -> Answer;
 
 impl Logic for () {}
 
@@ -120,7 +129,10 @@ impl Chain for Classic {
     }
 
     fn answer_with(&mut self, view: &View, call: &Call, result: &Value) -> Answer {
-        self.logic.answer_with(self.chain.as_mut(), view, call, result)
+        match self.logic.amend() {
+            Some(amend) => amend(view, call, self.answer(view, call)?, result),
+            None => self.logic.answer_with(self.chain.as_mut(), view, call, result),
+        }
     }
 
     fn error_stubs(&self, interface: Interface) -> Object {

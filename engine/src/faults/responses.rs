@@ -85,7 +85,7 @@ impl Responses {
         let mut applies = |entry: &&Arc<Entry>| {
             holds(&call.params, &entry.params) && entry.probability.is_none_or(|chance| chance.comes_up(stream))
         };
-        [&call.method, "default"].into_iter().filter_map(|name| self.0.get(name)).flatten().find(&mut applies).cloned()
+        [&*call.key(), "default"].into_iter().filter_map(|name| self.0.get(name)).flatten().find(&mut applies).cloned()
     }
 }
 

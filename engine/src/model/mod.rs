@@ -60,6 +60,7 @@ pub struct Model(Arc<Shared>);
 struct Shared {
     topology: Arc<Topology>,
     seed: u64,
+    history_max: usize,
     clock: Clock,
     ports: Arc<[Watched<PortState>]>,
     rescheduled: Arc<Notify>,
@@ -123,7 +124,7 @@ impl Model {
             ports: ports.clone(),
             rescheduled: rescheduled.clone(),
         });
-        Ok(Self(Arc::new(Shared { topology, seed, clock, ports, rescheduled, state })))
+        Ok(Self(Arc::new(Shared { topology, seed, history_max, clock, ports, rescheduled, state })))
     }
 
     pub fn topology(&self) -> &Topology {
@@ -132,6 +133,11 @@ impl Model {
 
     pub fn seed(&self) -> u64 {
         self.0.seed
+    }
+
+    /// How many calls a log keeps.
+    pub fn history_max(&self) -> usize {
+        self.0.history_max
     }
 
     pub fn clock(&self) -> &Clock {

@@ -11,9 +11,10 @@ use sha2::{Digest, Sha256};
 use super::{Model, State};
 use crate::chain::{Answer, Failure, Payload, View};
 use crate::faults::{BatchOrder, Dice, Entry, LimitReply, Mode, Plan, Settings, decide};
-use crate::topology::{Endpoint, Transport};
+use crate::topology::{Endpoint, Interface, Transport};
 use crate::{
     Admission, Arrival, Call, Headers, Intent, Millis, Object, Outcome, Refusal, Reply, Request, Response, Row, Status,
+    grpc,
 };
 
 /// Once a batch's results have come to this, its remaining calls are refused.
@@ -76,7 +77,8 @@ impl State {
             Request::Batch(calls) => (true, calls),
         };
         if closed || calls.is_empty() {
-            let reply = Reply { index: 0, id: Value::Null, outcome: Outcome::Closed, http_status: 0, entry: None };
+            let reply =
+                Reply { index: 0, id: Value::Null, outcome: Outcome::Closed, http_status: 0, entry: None, tip: None };
             return Response { at: self.exactly, latency_ms: 0, settings, replies: vec![reply] };
         }
         let key = &self.topology.providers[endpoint.provider].key;
@@ -105,6 +107,9 @@ impl State {
                     (answer.map_or_else(Outcome::Failure, Outcome::Result), Some(tip))
                 }
             };
+            let is_grpc = endpoint.interface == Interface::Grpc;
+            let outcome = if is_grpc { grpc::corrupt(outcome, &node.settings.faults) } else { outcome };
+            let grpc_status = is_grpc.then(|| grpc::name(grpc::status(&outcome).0));
             let status = status_of(&outcome, &call, http_status);
             blame_delivery(&mut causes, &node.settings, endpoint, &outcome, &call, batch);
             causes.extend(balanced.then_some("backends"));
@@ -125,12 +130,13 @@ impl State {
                 };
                 trace.record(self.now, "request", &event);
             }
-            replies.push(Reply { index, id: call.id.clone(), outcome, http_status, entry });
+            replies.push(Reply { index, id: call.id.clone(), outcome, http_status, entry, tip });
             if call.intent != Intent::Handshake || status != Status::Success {
                 let row = Row {
                     call,
                     unread: mode == Mode::Down,
                     status,
+                    grpc_status,
                     latency_ms,
                     tip,
                     details: if batch { arrival.details.clone() } else { arrival.details.take() },

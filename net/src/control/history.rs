@@ -28,7 +28,7 @@ const FILTERS: [&str; 15] = [
     "cause",
 ];
 /// Keys that only some surfaces fill.
-const DETAILS: [&str; 5] = ["deadline_remaining_ms", "grpc_status", "body_len", "body_sha256", "path"];
+const DETAILS: [&str; 4] = ["deadline_remaining_ms", "body_len", "body_sha256", "path"];
 
 /// The reply of `GET /history`.
 #[derive(serde::Serialize)]
@@ -182,6 +182,7 @@ impl Serialize for Numbered<'_> {
         for (key, prefix) in [("headers", ""), ("lava_headers", "lava-"), ("router_headers", "router-")] {
             map.serialize_entry(key, &starting_with(&row.headers, prefix))?;
         }
+        map.serialize_entry("grpc_status", &row.grpc_status)?;
         DETAILS.iter().try_for_each(|key| map.serialize_entry(key, detail(row, key)))?;
         map.serialize_entry("call_order", call_order)?;
         map.serialize_entry("correlation_group", correlation_group)?;

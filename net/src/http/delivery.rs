@@ -57,6 +57,17 @@ pub(crate) fn add_headers(to: &mut HeaderMap, ReplyHeaders(added): &ReplyHeaders
     );
 }
 
+/// The header that tells a caller who is over a limit how long to wait.
+pub(crate) fn retry_after(response: &chainsim_engine::Response) -> Option<(HeaderName, HeaderValue)> {
+    let faults = &response.settings.faults;
+    let seconds = response.replies.iter().find_map(|reply| match reply.outcome {
+        Outcome::RateLimit(Limit::Bucket { wait_ms }) => faults.retry_after_s.or(Some(wait_ms.div_ceil(1000))),
+        Outcome::RateLimit(_) => faults.retry_after_s,
+        _ => None,
+    });
+    seconds.map(|seconds| (RETRY_AFTER, seconds.into()))
+}
+
 impl Caller {
     /// Notes that a request has begun.
     pub fn begin(&self, head: &Parts) -> Busy {
@@ -124,12 +135,7 @@ impl Caller {
             (Outcome::Closed, _) | (_, None) => return self.cut(Ending::default()).await,
             (_, Some(message)) => self.respond(message, |body| pace(body, faults, clock, first_byte, busy)),
         };
-        let retry_after = response.replies.iter().find_map(|reply| match reply.outcome {
-            Outcome::RateLimit(Limit::Bucket { wait_ms }) => faults.retry_after_s.or(Some(wait_ms.div_ceil(1000))),
-            Outcome::RateLimit(_) => faults.retry_after_s,
-            _ => None,
-        });
-        reply.headers_mut().extend(retry_after.map(|seconds| (RETRY_AFTER, HeaderValue::from(seconds))));
+        reply.headers_mut().extend(retry_after(&response));
         add_headers(reply.headers_mut(), &faults.reply_headers);
         reply
     }

@@ -14,7 +14,7 @@ pub(crate) use body::Body;
 use bytes::Bytes;
 use chainsim_engine::topology::{Interface, Transport};
 use chainsim_engine::{Arrival, Call, Request, Status};
-pub(crate) use delivery::{Message, add_headers};
+pub(crate) use delivery::{Message, add_headers, retry_after};
 use futures_util::FutureExt;
 use http::HeaderValue;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
@@ -27,9 +27,9 @@ pub(crate) use spellings::Spellings;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::link::Link;
-use crate::surfaces::{Asked, GraphQl, JsonRpc, Surface};
+use crate::surfaces::{Asked, GraphQl, JsonRpc, Rest, Surface, Tendermint};
 use crate::transport::Stream;
-use crate::{Server, websocket};
+use crate::{Server, grpc, websocket};
 
 pub(crate) const MAX_BODY_BYTES: usize = 16 << 20;
 /// How long a provider that is down waits for a body. Closing on unread bytes would send a reset in place of its 503.
@@ -55,17 +55,24 @@ pub(crate) async fn serve(server: Server, endpoint: usize, stream: Stream, peer:
             (Transport::Ws, _) => websocket::serve(caller, wire).await,
             (_, Interface::JsonRpc) => speak(wire, move |request| exchange::<JsonRpc>(caller.clone(), request)).await,
             (_, Interface::GraphQl) => speak(wire, move |request| exchange::<GraphQl>(caller.clone(), request)).await,
-            (_, _) => {}
+            (_, Interface::Rest) => speak(wire, move |request| exchange::<Rest>(caller.clone(), request)).await,
+            (_, Interface::TendermintRpc) => {
+                speak(wire, move |request| exchange::<Tendermint>(caller.clone(), request)).await;
+            }
+            (_, Interface::Grpc) => speak(wire, move |request| grpc::exchange(caller.clone(), request)).await,
         }
     })
     .await;
 }
 
 /// Runs HTTP over a connection until it ends or is upgraded.
-pub(crate) async fn speak<F: Future<Output = Response> + Send + 'static>(
+pub(crate) async fn speak<F, B>(
     io: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     answer: impl Fn(http::Request<Incoming>) -> F,
-) {
+) where
+    F: Future<Output = http::Response<B>> + Send + 'static,
+    B: hyper::body::Body<Data = Bytes, Error: std::error::Error + Send + Sync> + Send + 'static,
+{
     let mut builder = Builder::new(TokioExecutor::new());
     // A `Date` would put the real time on a simulated wire.
     builder.http1().title_case_headers(true).auto_date_header(false).max_buf_size(128 << 10);

@@ -4,6 +4,8 @@ mod corrupt;
 mod graphql;
 mod jsonrpc;
 mod rate_limit;
+mod rest;
+mod tendermint;
 
 use std::ops::Deref;
 
@@ -13,7 +15,9 @@ use chainsim_engine::{Headers, Object, Outcome, Request, Response};
 pub(crate) use graphql::GraphQl;
 use http::request::Parts;
 pub(crate) use jsonrpc::{JsonRpc, envelope, error_envelope};
+pub(crate) use rest::Rest;
 use serde_json::Value;
+pub(crate) use tendermint::Tendermint;
 
 use crate::http::Message;
 use crate::{Server, Style};
@@ -37,7 +41,6 @@ pub(crate) trait Surface: 'static {
 }
 
 /// A whole HTTP request.
-#[allow(dead_code)]
 pub(crate) struct Asked<'a> {
     pub head: &'a Parts,
     pub body: &'a Bytes,

@@ -2,11 +2,13 @@
 
 mod ethereum;
 mod graphql;
+mod grpc;
 mod http;
 mod jsonrpc;
 mod own;
 mod pace;
 mod protocol;
+mod rest;
 mod spec;
 mod strategy;
 mod websocket;

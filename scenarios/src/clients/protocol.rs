@@ -11,7 +11,9 @@ use http::{HeaderMap, StatusCode};
 use serde_json::Value;
 
 use super::graphql::GraphQl;
+use super::grpc::Grpc;
 use super::jsonrpc::JsonRpc;
+use super::rest::Rest;
 
 pub(super) trait Protocol: Send + Sync {
     /// The request for a client's `id`th call. With the default URI, `/`, it goes to the target's own path.
@@ -41,9 +43,11 @@ pub(crate) struct Question {
 /// Reads a client's `call`.
 pub(super) fn build(interface: Interface, call: &Value) -> Result<Box<dyn Protocol>, Refusal> {
     match interface {
+        Interface::Rest => Ok(Box::new(Rest::new(call, false)?)),
+        Interface::TendermintRpc if call.get("get").is_some() => Ok(Box::new(Rest::new(call, true)?)),
+        Interface::Grpc => Ok(Box::new(Grpc::new(call)?)),
         Interface::JsonRpc | Interface::TendermintRpc => Ok(Box::new(JsonRpc::new(call)?)),
         Interface::GraphQl => Ok(Box::new(GraphQl::new(call)?)),
-        other => Err(Refusal::new(format!("no client speaks {}", other.name()))),
     }
 }
 

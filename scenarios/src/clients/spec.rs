@@ -25,7 +25,8 @@ pub(crate) struct ClientSpec {
     /// Calls over the providers' WebSocket ports.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub websocket: bool,
-    /// In JSON-RPC `{method, params}`, or a list of them for a batch.
+    /// In JSON-RPC `{method, params}`, or a list of them for a batch. In gRPC `{method, params}` too. In REST, and
+    /// Tendermint by URL, `{get: path}` or `{post: path, body}`.
     #[serde(skip_serializing_if = "Value::is_null")]
     pub call: Value,
     /// In place of `call`: the `{method, params}` that opens a subscription. Each push counts as a call.
