@@ -112,8 +112,14 @@ impl World {
     }
 
     /// Makes one call on a new connection, in the provider's protocol, and gives its result.
+    ///
+    /// On REST `method` is `GET /path`, or `POST /path` with `params` as its body.
     pub async fn call(&self, provider: &str, method: &str, params: Value) -> Result<Value, Error> {
-        let call = json!({ "method": method, "params": params });
+        let call = match method.split_once(' ') {
+            Some(("GET", path)) => json!({ "get": path }),
+            Some(("POST", path)) => json!({ "post": path, "body": params }),
+            _ => json!({ "method": method, "params": params }),
+        };
         clients::call_once(&self.server, self.endpoint(provider, false)?, &call).await
     }
 

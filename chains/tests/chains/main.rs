@@ -4,4 +4,5 @@ mod btc;
 mod eth;
 mod ln;
 mod solana;
+mod lava;
 mod world;

@@ -56,6 +56,10 @@ impl Cache {
         Ok(Self { port: network.reserve(PORT)?, state: Mutex::default() })
     }
 
+    fn url(&self, server: &Server) -> String {
+        format!("http://{}:{}", server.network.address(HOST), self.port)
+    }
+
     async fn exchange(self: Arc<Self>, server: Server, request: http::Request<Incoming>) -> grpc::Response {
         let path = request.uri().path();
         if path == LOOKUP {
@@ -138,6 +142,10 @@ impl Sidecar for Cache {
 
     fn route<'a>(&'a self, server: &'a Server, asked: &'a Asked) -> BoxFuture<'a, Option<Answer>> {
         Box::pin(self.control(server, asked))
+    }
+
+    fn urls(&self, server: &Server) -> Vec<(&'static str, String)> {
+        vec![("cache_url", self.url(server))]
     }
 
     /// A cache belongs to no pool, so a reset of one pool leaves it alone.

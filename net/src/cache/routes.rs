@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde_json::{Value, json};
 use tonic::Code;
 
-use super::{Cache, HOST, LOOKUP, NAME, State};
+use super::{Cache, LOOKUP, NAME, State};
 use crate::control::{Answer, Asked};
 use crate::{Server, grpc};
 
@@ -66,7 +66,7 @@ impl Cache {
     async fn selftest_write(&self, server: &Server) -> Answer {
         let failed =
             |status, why: String| Answer::new(status, &json!({ "error": why, "cache": NAME, "method": WRITE }));
-        let Ok(url) = format!("http://{}:{}", server.network.address(HOST), self.port).parse() else {
+        let Ok(url) = self.url(server).parse() else {
             return failed(502, "the cache-sim has no address to call".into());
         };
         let before = self.state.lock().records_total;

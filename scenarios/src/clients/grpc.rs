@@ -20,8 +20,7 @@ pub(super) struct Grpc {
 struct Call {
     /// A bare name, or `package.Service/Method`.
     method: String,
-    #[serde(default)]
-    params: Object,
+    params: Option<Object>,
 }
 
 impl Grpc {
@@ -39,7 +38,8 @@ impl Grpc {
             let known = unknown_name(&name, api.methods().map(Method::name));
             Refusal::of("method", format!("unknown gRPC method '{name}': {known}"))
         })?;
-        let message = encode(&method.input, &params.into()).map_err(|why| Refusal::of("params", why))?;
+        let message =
+            encode(&method.input, &params.unwrap_or_default().into()).map_err(|why| Refusal::of("params", why))?;
         let mut frame = vec![0];
         frame.put_u32(message.len() as u32);
         frame.extend(message);

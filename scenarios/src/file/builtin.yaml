@@ -4,9 +4,9 @@ chains:
   btc: { kind: btc }
   ln: { kind: ln, follows: btc }
   solana: { kind: solana }
-#  lava/grpc: { kind: lava, start: 25000000 }
-#  lava/rest: { kind: lava, start: 20000000 }
-#  lava/tendermintrpc: { kind: lava, start: 5000000, chain_id: lava-sim-tm }
+  lava/grpc: { kind: lava, start: 25000000 }
+  lava/rest: { kind: lava, start: 20000000 }
+  lava/tendermintrpc: { kind: lava, start: 5000000 }
   sui: { kind: sui }
 
 pools:
@@ -16,16 +16,16 @@ pools:
   ln-sim: { chain: ln, providers: 3, stem: Ln, ports: [18578, 18579, 18580] }
   solana-sim: { chain: solana, providers: 3, stem: Solana, ports: [18582, 18583, 18584] }
   solana-solo-sim: { chain: solana, providers: 1, stem: Solana, roles: [Solo], ports: [18585] }
-#  lava-sim-grpc: { chain: lava/grpc, interface: grpc, providers: 6, backups: 3, stem: LavaGrpc, groups: [1, 1, 2], ports: [18548, 18549, 18550, 18563, 18564, 18565] }
-#  lava-sim-rest: { chain: lava/rest, interface: rest, providers: 6, backups: 3, stem: LavaRest, groups: [1, 1, 2], ports: [18551, 18552, 18553, 18566, 18567, 18568] }
-#  lava-sim-tm: { chain: lava/tendermintrpc, interface: tendermintrpc, providers: 6, backups: 3, stem: LavaTm, groups: [1, 1, 2], ports: [18554, 18555, 18556, 18569, 18570, 18571] }
+  lava-sim-grpc: { chain: lava/grpc, interface: grpc, providers: 6, backups: 3, stem: LavaGrpc, groups: [1, 1, 2], ports: [18548, 18549, 18550, 18563, 18564, 18565] }
+  lava-sim-rest: { chain: lava/rest, interface: rest, providers: 6, backups: 3, stem: LavaRest, groups: [1, 1, 2], ports: [18551, 18552, 18553, 18566, 18567, 18568] }
+  lava-sim-tm: { chain: lava/tendermintrpc, interface: tendermintrpc, providers: 6, backups: 3, stem: LavaTm, groups: [1, 1, 2], ports: [18554, 18555, 18556, 18569, 18570, 18571] }
   eth-duo-sim: { chain: eth, providers: 2, stem: EthDuo, roles: [High, Low], ports: [18586, 18587] }
   eth-best-sim: { chain: eth, providers: 3, stem: Eth, roles: [Best], ports: [18588, 18589, 18590] }
   eth-priority-sim: { chain: eth, providers: 3, stem: Eth, roles: [Priority], ports: [18591, 18592, 18593] }
   eth-precedence-sim: { chain: eth, providers: 2, stem: Eth, roles: [Precedence], ports: [18594, 18595] }
   eth-cv-sim: { chain: eth, providers: 6, stem: EthCv, groups: [1, 1, 2, 2, 3, 3], ports: [18596, 18597, 18598, 18599, 18600, 18601] }
-#  lava-cv-rest-sim: { chain: lava/rest, interface: rest, providers: 6, stem: LavaCvRest, groups: [1, 1, 2, 2, 3, 3], ports: [18602, 18603, 18604, 18605, 18606, 18607] }
-#  lava-cv-tm-sim: { chain: lava/tendermintrpc, interface: tendermintrpc, providers: 6, stem: LavaCvTm, groups: [1, 1, 2, 2, 3, 3], ports: [18608, 18609, 18610, 18611, 18612, 18613] }
+  lava-cv-rest-sim: { chain: lava/rest, interface: rest, providers: 6, stem: LavaCvRest, groups: [1, 1, 2, 2, 3, 3], ports: [18602, 18603, 18604, 18605, 18606, 18607] }
+  lava-cv-tm-sim: { chain: lava/tendermintrpc, interface: tendermintrpc, providers: 6, stem: LavaCvTm, groups: [1, 1, 2, 2, 3, 3], ports: [18608, 18609, 18610, 18611, 18612, 18613] }
   eth-cache-writer-sim: { chain: eth, providers: 6, backups: 3, stem: EthCacheWriter, ports: [18614, 18615, 18616, 18617, 18618, 18619] }
   eth-cache-reader-sim: { chain: eth, providers: 6, backups: 3, stem: EthCacheReader, ports: [18620, 18621, 18622, 18623, 18624, 18625] }
   eth-resp-sim: { chain: eth, providers: 3, stem: EthResp, ports: [18626, 18627, 18628] }
@@ -40,8 +40,8 @@ pools:
   eth-failover-ineligible-sim: { chain: eth, providers: 4, backups: 2, stem: EthFailoverIneligible, ports: [18662, 18663, 18664, 18665] }
   eth-failover-noarchive-sim: { chain: eth, providers: 4, backups: 2, stem: EthFailoverNoarchive, ports: [18666, 18667, 18668, 18669] }
   eth-failover-benchafter-sim: { chain: eth, providers: 3, stem: EthFailoverBenchafter, ports: [18673, 18674, 18675] }
-#  lava-failover-rest-sim: { chain: lava/rest, interface: rest, providers: 6, backups: 3, stem: LavaFailoverRest, ports: [18676, 18677, 18678, 18679, 18680, 18681] }
-#  lava-failover-grpc-sim: { chain: lava/grpc, interface: grpc, providers: 6, backups: 3, stem: LavaFailoverGrpc, ports: [18682, 18683, 18684, 18685, 18686, 18687] }
+  lava-failover-rest-sim: { chain: lava/rest, interface: rest, providers: 6, backups: 3, stem: LavaFailoverRest, ports: [18676, 18677, 18678, 18679, 18680, 18681] }
+  lava-failover-grpc-sim: { chain: lava/grpc, interface: grpc, providers: 6, backups: 3, stem: LavaFailoverGrpc, ports: [18682, 18683, 18684, 18685, 18686, 18687] }
   eth-failover-sim: { chain: eth, providers: 6, backups: 3, stem: EthFailover, ports: [18688, 18689, 18690, 18691, 18692, 18693] }
   eth-failover-solo-sim: { chain: eth, providers: 1, stem: EthFailover, roles: [Solo], ports: [18694] }
   btc-failover-sim: { chain: btc, providers: 3, stem: BtcFailover, ports: [18695, 18696, 18697] }
