@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 
 use chainsim_engine::Millis;
 use chainsim_engine::chain::{BlockId, Note, View};
-use chainsim_engine::faults::TxFate;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
@@ -13,6 +12,7 @@ use super::encoding::hex;
 use super::events::{Event, Query};
 use super::network::{Network, OPENING_BALANCE};
 use super::tx::{Coin, MSG_SEND, Rejection, Tx, reject, written};
+use crate::fate::{Fate, first_block_since};
 
 const MAX_PENDING: usize = 5000;
 const MAX_TX_BYTES: usize = 1 << 20;
@@ -169,33 +169,21 @@ impl Ledger {
             return Err(known());
         }
         self.check(network, view, &tx).map_err(Refused::Checked)?;
-        let (fate, delay) = (view.settings.faults.tx_fate, view.settings.faults.tx_delay_ms);
-        if fate != TxFate::Mine {
-            view.blame("tx_fate");
-        }
-        let own = view.now.saturating_add(if fate == TxFate::Delay { delay } else { 0 });
-        // A transaction never overtakes its signer's earlier ones.
-        let earlier = self.heard(view).filter(|earlier| share_a_signer(&earlier.tx, &tx));
-        let due = earlier.map(|earlier| earlier.due).fold(own, Millis::max);
-        if fate != TxFate::Drop {
+        let fate = Fate::of(view);
+        if let Some(own) = fate.reaches_chain {
+            // A transaction never overtakes its signer's earlier ones.
+            let earlier = self.heard(view).filter(|earlier| share_a_signer(&earlier.tx, &tx));
+            let due = earlier.map(|earlier| earlier.due).fold(own, Millis::max);
             self.mempool.push(Pending { tx, due, holder: view.node });
         }
-        if fate == TxFate::MineButError { Err(known()) } else { Ok(()) }
+        if fate.acknowledged { Ok(()) } else { Err(known()) }
     }
 
     /// Puts each waiting transaction in the first block above `before` that was made once it was due.
     pub fn mine(&mut self, network: &Network, before: u64, canonical: &View) -> Vec<Note> {
         let tip = canonical.tip.height;
         let is_due = |pending: &mut Pending| tip > before && canonical.track.birth(tip) >= pending.due;
-        let place = |pending: Pending| {
-            let (mut low, mut high) = (before + 1, tip);
-            while low < high {
-                let middle = low.midpoint(high);
-                (low, high) =
-                    if canonical.track.birth(middle) < pending.due { (middle + 1, high) } else { (low, middle) };
-            }
-            (low, pending.tx)
-        };
+        let place = |pending: Pending| (first_block_since(canonical, before + 1, pending.due), pending.tx);
         let mut ready: Vec<_> = self.mempool.extract_if(.., is_due).map(place).collect();
         ready.sort_by_key(|(height, _)| *height);
         ready.into_iter().filter_map(|(height, tx)| self.include(network, canonical, height, tx)).collect()

@@ -2,7 +2,7 @@
 
 mod btc;
 mod eth;
+mod lava;
 mod ln;
 mod solana;
-mod lava;
 mod world;
