@@ -1,10 +1,12 @@
 //! Black-box tests: through the command, the library and the wire.
 
+mod cache;
 mod command;
 mod control;
 mod examples;
 mod faults;
 mod graphql;
+mod grpc;
 mod jsonrpc;
 mod judges;
 mod library;
@@ -14,14 +16,10 @@ mod ports;
 mod recording;
 mod refusals;
 mod report;
+mod rest;
 mod strategies;
 mod sui;
 mod support;
+mod tendermint;
 mod timing;
 mod websocket;
-mod cache;
-mod examples;
-mod grpc;
-mod rest;
-mod support;
-mod tendermint;

@@ -19,10 +19,10 @@
 
 mod btc;
 mod eth;
+mod lava;
 mod ln;
 mod solana;
 mod sui;
-mod lava;
 pub mod template;
 
 use std::collections::BTreeMap;
@@ -32,8 +32,8 @@ use chainsim_engine::chain::{Answer, Chain, Failure, Note, Payload, Profile, Qui
 use chainsim_engine::topology::Interface;
 use chainsim_engine::{Call, Object, Refusal};
 pub(crate) use eth::EthLogic;
-pub(crate) use ln::LnLogic;
 pub(crate) use lava::LavaLogic;
+pub(crate) use ln::LnLogic;
 use serde::Deserialize;
 use serde_json::Value;
 pub(crate) use solana::SolanaLogic;
