@@ -214,8 +214,19 @@ fn requests_are_held_to_the_schema() {
 #[test]
 fn a_reply_that_multiplies_is_refused() {
     let level = |inner: &str| format!("epoch {{ checkpoints(first: 50) {{ nodes {{ {inner} }} }} }}");
-    let query = (0..8).fold(format!("{}: sequenceNumber", "a".repeat(5000)), |inner, _| level(&inner));
     sui(async |world| {
-        assert_eq!(error(&world, &format!("{{ {query} }}")).await["extensions"]["code"], "RESOURCE_EXHAUSTED")
+        for alias in ["a".into(), "a".repeat(5000)] {
+            let query = (0..8).fold(format!("{alias}: sequenceNumber"), |inner, _| level(&inner));
+            assert_eq!(error(&world, &format!("{{ {query} }}")).await["extensions"]["code"], "RESOURCE_EXHAUSTED");
+        }
+    });
+}
+
+#[test]
+fn http_status_leaves_a_success_alone() {
+    sui(async |world| {
+        set(&world, "sui:1", json!({ "http_status": 503 })).await;
+        assert_eq!(read(&world, "sui:1", "epoch { epochId }").await["epochId"], 1286);
+        assert_eq!(world.history(&[("cause", "http_status")]).unwrap().len(), 0);
     });
 }

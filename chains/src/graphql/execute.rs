@@ -16,6 +16,7 @@ use super::{Field, Operation, RESOURCE_EXHAUSTED, VALIDATION_FAILED, error, erro
 
 /// Lists within lists multiply, so a small query can ask for any amount.
 const MAX_REPLY_BYTES: usize = 16 << 20;
+const MAX_OBJECTS: usize = 100_000;
 
 pub(crate) enum Resolved<Object> {
     /// A leaf, or finished data of which the selected fields are kept.
@@ -67,7 +68,8 @@ pub(crate) fn execute<R: Resolver>(resolver: R, view: &View, call: &Call, result
         None => JsonMap::new(),
     };
 
-    let mut run = Run { resolver, operation, text: br#"{"data":"#.into(), errors: Vec::new(), path: Vec::new() };
+    let mut run =
+        Run { resolver, operation, text: br#"{"data":"#.into(), errors: Vec::new(), path: Vec::new(), objects: 0 };
     run.write_fields(&roots, |run, same| {
         let (root, entry) = (same[0], entry_of(same[0]));
         entry.inspect(|_| view.blame("responses"));
@@ -114,6 +116,8 @@ struct Run<'a, R> {
     /// The reply's errors so far as JSON text, each after a comma.
     errors: Vec<u8>,
     path: Vec<Step<'a>>,
+    /// How many the resolver has given.
+    objects: usize,
 }
 
 #[derive(Serialize)]
@@ -132,7 +136,7 @@ impl<'a, R: Resolver> Run<'a, R> {
     }
 
     fn is_full(&self) -> bool {
-        self.text.len() + self.errors.len() > MAX_REPLY_BYTES
+        self.text.len() + self.errors.len() > MAX_REPLY_BYTES || self.objects > MAX_OBJECTS
     }
 
     fn write_fields(&mut self, fields: &[&'a ast::Field], mut write: impl FnMut(&mut Self, Same<'_, 'a>)) {
@@ -182,6 +186,7 @@ impl<'a, R: Resolver> Run<'a, R> {
     }
 
     fn write_resolved(&mut self, resolved: Result<Resolved<R::Object>, Value>, same: Same<'_, 'a>) {
+        self.objects += usize::from(matches!(resolved, Ok(Resolved::Object(_))));
         match resolved {
             Ok(Resolved::Json(value)) => self.write_json(&value, same),
             Ok(Resolved::List(items)) => self.write_list(items, |run, item| run.write_resolved(Ok(item), same)),
@@ -198,7 +203,8 @@ impl<'a, R: Resolver> Run<'a, R> {
 
     fn finish(self) -> Answer {
         if self.is_full() {
-            return Err(failed(error(format!("The reply is over {MAX_REPLY_BYTES} bytes"), RESOURCE_EXHAUSTED)).into());
+            let why = format!("The reply is over {MAX_REPLY_BYTES} bytes or {MAX_OBJECTS} objects");
+            return Err(failed(error(why, RESOURCE_EXHAUSTED)).into());
         }
         let Self { mut text, errors, .. } = self;
         if errors.is_empty() {

@@ -240,12 +240,13 @@ fn blame_delivery(
     batch: bool,
 ) {
     let http = endpoint.transport == Transport::Http;
+    let success_has_status = http && endpoint.interface != Interface::GraphQl;
     let acting = [
         ("corruption_mode", faults.corruption_mode.is_some()),
         ("pause_at", http && faults.pause_at.is_some()),
         ("body_bytes_per_second", http && faults.body_bytes_per_second.is_some()),
         ("batch_order", batch && faults.batch_order != BatchOrder::Sent),
-        ("http_status", http && matches!(outcome, Outcome::Result(_)) && faults.http_status.0 != 200),
+        ("http_status", success_has_status && matches!(outcome, Outcome::Result(_)) && faults.http_status.0 != 200),
     ];
     if is_delivered(Some(outcome), call) {
         causes.extend(acting.into_iter().filter(|(_, acts)| *acts).map(|(cause, _)| cause));
