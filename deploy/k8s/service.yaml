@@ -1,0 +1,204 @@
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: __NAME__
+spec:
+  selector: { app: __NAME__ }
+  ports:
+    - { name: control, port: 19000 }
+    - { name: cache, port: 19100, appProtocol: kubernetes.io/h2c }
+    - { name: resp-control, port: 19101 }
+    - { name: resp, port: 19102 }
+    # The built-in topology.
+    - { name: http-18545, port: 18545 }
+    - { name: http-18546, port: 18546 }
+    - { name: http-18547, port: 18547 }
+    - { name: grpc-18548, port: 18548, appProtocol: kubernetes.io/h2c }
+    - { name: grpc-18549, port: 18549, appProtocol: kubernetes.io/h2c }
+    - { name: grpc-18550, port: 18550, appProtocol: kubernetes.io/h2c }
+    - { name: http-18551, port: 18551 }
+    - { name: http-18552, port: 18552 }
+    - { name: http-18553, port: 18553 }
+    - { name: http-18554, port: 18554 }
+    - { name: http-18555, port: 18555 }
+    - { name: http-18556, port: 18556 }
+    - { name: ws-18557, port: 18557, appProtocol: kubernetes.io/ws }
+    - { name: ws-18558, port: 18558, appProtocol: kubernetes.io/ws }
+    - { name: ws-18559, port: 18559, appProtocol: kubernetes.io/ws }
+    - { name: http-18560, port: 18560 }
+    - { name: http-18561, port: 18561 }
+    - { name: http-18562, port: 18562 }
+    - { name: grpc-18563, port: 18563, appProtocol: kubernetes.io/h2c }
+    - { name: grpc-18564, port: 18564, appProtocol: kubernetes.io/h2c }
+    - { name: grpc-18565, port: 18565, appProtocol: kubernetes.io/h2c }
+    - { name: http-18566, port: 18566 }
+    - { name: http-18567, port: 18567 }
+    - { name: http-18568, port: 18568 }
+    - { name: http-18569, port: 18569 }
+    - { name: http-18570, port: 18570 }
+    - { name: http-18571, port: 18571 }
+    - { name: ws-18572, port: 18572, appProtocol: kubernetes.io/ws }
+    - { name: ws-18573, port: 18573, appProtocol: kubernetes.io/ws }
+    - { name: ws-18574, port: 18574, appProtocol: kubernetes.io/ws }
+    - { name: http-18575, port: 18575 }
+    - { name: http-18576, port: 18576 }
+    - { name: http-18577, port: 18577 }
+    - { name: http-18578, port: 18578 }
+    - { name: http-18579, port: 18579 }
+    - { name: http-18580, port: 18580 }
+    - { name: http-18581, port: 18581 }
+    - { name: http-18582, port: 18582 }
+    - { name: http-18583, port: 18583 }
+    - { name: http-18584, port: 18584 }
+    - { name: http-18585, port: 18585 }
+    - { name: http-18586, port: 18586 }
+    - { name: http-18587, port: 18587 }
+    - { name: http-18588, port: 18588 }
+    - { name: http-18589, port: 18589 }
+    - { name: http-18590, port: 18590 }
+    - { name: http-18591, port: 18591 }
+    - { name: http-18592, port: 18592 }
+    - { name: http-18593, port: 18593 }
+    - { name: http-18594, port: 18594 }
+    - { name: http-18595, port: 18595 }
+    - { name: http-18596, port: 18596 }
+    - { name: http-18597, port: 18597 }
+    - { name: http-18598, port: 18598 }
+    - { name: http-18599, port: 18599 }
+    - { name: http-18600, port: 18600 }
+    - { name: http-18601, port: 18601 }
+    - { name: http-18602, port: 18602 }
+    - { name: http-18603, port: 18603 }
+    - { name: http-18604, port: 18604 }
+    - { name: http-18605, port: 18605 }
+    - { name: http-18606, port: 18606 }
+    - { name: http-18607, port: 18607 }
+    - { name: http-18608, port: 18608 }
+    - { name: http-18609, port: 18609 }
+    - { name: http-18610, port: 18610 }
+    - { name: http-18611, port: 18611 }
+    - { name: http-18612, port: 18612 }
+    - { name: http-18613, port: 18613 }
+    - { name: http-18614, port: 18614 }
+    - { name: http-18615, port: 18615 }
+    - { name: http-18616, port: 18616 }
+    - { name: http-18617, port: 18617 }
+    - { name: http-18618, port: 18618 }
+    - { name: http-18619, port: 18619 }
+    - { name: http-18620, port: 18620 }
+    - { name: http-18621, port: 18621 }
+    - { name: http-18622, port: 18622 }
+    - { name: http-18623, port: 18623 }
+    - { name: http-18624, port: 18624 }
+    - { name: http-18625, port: 18625 }
+    - { name: http-18626, port: 18626 }
+    - { name: http-18627, port: 18627 }
+    - { name: http-18628, port: 18628 }
+    - { name: http-18629, port: 18629 }
+    - { name: http-18630, port: 18630 }
+    - { name: http-18631, port: 18631 }
+    - { name: http-18632, port: 18632 }
+    - { name: http-18633, port: 18633 }
+    - { name: http-18634, port: 18634 }
+    - { name: http-18635, port: 18635 }
+    - { name: http-18636, port: 18636 }
+    - { name: http-18637, port: 18637 }
+    - { name: http-18638, port: 18638 }
+    - { name: http-18639, port: 18639 }
+    - { name: http-18640, port: 18640 }
+    - { name: http-18641, port: 18641 }
+    - { name: http-18642, port: 18642 }
+    - { name: http-18643, port: 18643 }
+    - { name: http-18644, port: 18644 }
+    - { name: http-18645, port: 18645 }
+    - { name: http-18646, port: 18646 }
+    - { name: http-18647, port: 18647 }
+    - { name: http-18648, port: 18648 }
+    - { name: http-18649, port: 18649 }
+    - { name: http-18650, port: 18650 }
+    - { name: http-18651, port: 18651 }
+    - { name: http-18652, port: 18652 }
+    - { name: http-18653, port: 18653 }
+    - { name: http-18654, port: 18654 }
+    - { name: http-18655, port: 18655 }
+    - { name: http-18656, port: 18656 }
+    - { name: http-18657, port: 18657 }
+    - { name: http-18658, port: 18658 }
+    - { name: http-18659, port: 18659 }
+    - { name: http-18660, port: 18660 }
+    - { name: http-18661, port: 18661 }
+    - { name: http-18662, port: 18662 }
+    - { name: http-18663, port: 18663 }
+    - { name: http-18664, port: 18664 }
+    - { name: http-18665, port: 18665 }
+    - { name: http-18666, port: 18666 }
+    - { name: http-18667, port: 18667 }
+    - { name: http-18668, port: 18668 }
+    - { name: http-18669, port: 18669 }
+    - { name: ws-18670, port: 18670, appProtocol: kubernetes.io/ws }
+    - { name: ws-18671, port: 18671, appProtocol: kubernetes.io/ws }
+    - { name: ws-18672, port: 18672, appProtocol: kubernetes.io/ws }
+    - { name: http-18673, port: 18673 }
+    - { name: http-18674, port: 18674 }
+    - { name: http-18675, port: 18675 }
+    - { name: http-18676, port: 18676 }
+    - { name: http-18677, port: 18677 }
+    - { name: http-18678, port: 18678 }
+    - { name: http-18679, port: 18679 }
+    - { name: http-18680, port: 18680 }
+    - { name: http-18681, port: 18681 }
+    - { name: grpc-18682, port: 18682, appProtocol: kubernetes.io/h2c }
+    - { name: grpc-18683, port: 18683, appProtocol: kubernetes.io/h2c }
+    - { name: grpc-18684, port: 18684, appProtocol: kubernetes.io/h2c }
+    - { name: grpc-18685, port: 18685, appProtocol: kubernetes.io/h2c }
+    - { name: grpc-18686, port: 18686, appProtocol: kubernetes.io/h2c }
+    - { name: grpc-18687, port: 18687, appProtocol: kubernetes.io/h2c }
+    - { name: http-18688, port: 18688 }
+    - { name: http-18689, port: 18689 }
+    - { name: http-18690, port: 18690 }
+    - { name: http-18691, port: 18691 }
+    - { name: http-18692, port: 18692 }
+    - { name: http-18693, port: 18693 }
+    - { name: http-18694, port: 18694 }
+    - { name: http-18695, port: 18695 }
+    - { name: http-18696, port: 18696 }
+    - { name: http-18697, port: 18697 }
+    - { name: http-18698, port: 18698 }
+    - { name: http-18699, port: 18699 }
+    - { name: http-18700, port: 18700 }
+    - { name: http-18701, port: 18701 }
+    - { name: http-18702, port: 18702 }
+    - { name: http-18703, port: 18703 }
+    - { name: http-18704, port: 18704 }
+    - { name: http-18705, port: 18705 }
+    - { name: http-18706, port: 18706 }
+    - { name: http-18707, port: 18707 }
+    - { name: http-18708, port: 18708 }
+    - { name: http-18709, port: 18709 }
+    - { name: http-18710, port: 18710 }
+    - { name: http-18711, port: 18711 }
+    - { name: http-18712, port: 18712 }
+    - { name: http-18713, port: 18713 }
+    - { name: http-18714, port: 18714 }
+    - { name: http-18715, port: 18715 }
+    - { name: http-18716, port: 18716 }
+    - { name: http-18717, port: 18717 }
+    - { name: http-18718, port: 18718 }
+    - { name: http-18719, port: 18719 }
+    - { name: http-18720, port: 18720 }
+    - { name: http-18721, port: 18721 }
+    - { name: http-18722, port: 18722 }
+    - { name: http-18723, port: 18723 }
+    - { name: http-18724, port: 18724 }
+    - { name: http-18725, port: 18725 }
+    - { name: http-18726, port: 18726 }
+    - { name: http-18727, port: 18727 }
+    - { name: http-18728, port: 18728 }
+    # Tendermint's and Solana's WebSockets in router-world.yaml.
+    - { name: ws-18729, port: 18729, appProtocol: kubernetes.io/ws }
+    - { name: ws-18730, port: 18730, appProtocol: kubernetes.io/ws }
+    - { name: ws-18731, port: 18731, appProtocol: kubernetes.io/ws }
+    - { name: ws-18732, port: 18732, appProtocol: kubernetes.io/ws }
+    - { name: ws-18733, port: 18733, appProtocol: kubernetes.io/ws }
+    - { name: ws-18734, port: 18734, appProtocol: kubernetes.io/ws }
