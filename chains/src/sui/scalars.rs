@@ -41,7 +41,9 @@ pub(super) fn digest(input: Input) -> Result<Digest, Value> {
 }
 
 pub(super) fn base58(digest: Digest) -> String {
-    bs58::encode(digest).into_string()
+    let mut text = [0; 44];
+    let length = five8::encode_32(&digest, &mut text);
+    String::from_utf8_lossy(&text[..length.into()]).into()
 }
 
 pub(super) fn transaction_bytes(input: Input) -> Result<Vec<u8>, Value> {
