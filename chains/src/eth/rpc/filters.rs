@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use alloy_primitives::B256;
 use chainsim_engine::Millis;
-use chainsim_engine::chain::{Answer, BlockId, Failure, News, Tip};
+use chainsim_engine::chain::{Answer, BlockId, Failure, News, Payload, Tip};
 
-use super::json::List;
 use super::logs::{MAX_RANGE, MAX_RESULTS};
 use super::subscriptions::Interest;
+use super::writer::Writer;
 use super::{Node, reply};
 use crate::eth::quirks::Quirks;
 use crate::eth::refused;
@@ -74,7 +74,7 @@ impl Node<'_> {
     /// A filter that has fallen further behind than one query may reach is forgotten.
     pub(super) fn get_filter_changes(&mut self, id: &str) -> Answer {
         let (view, mut filter) = (self.view, self.take_filter(id)?);
-        let (old, mut changes) = (filter.heard.clone(), List::default());
+        let (old, mut changes) = (filter.heard.clone(), Vec::new());
         let mut common = old.common_height(&view.tip);
         // A node that fell back on the same chain has nothing to take back.
         let fell_back = common == view.tip.height && view.tip.lineage.contains(old.id());
@@ -91,12 +91,12 @@ impl Node<'_> {
         let joined = (common + 1..=view.tip.height).map(|height| (&view.tip, News::Block(height)));
         for (chain, news) in orphaned.chain(joined).chain([(&view.tip, News::Since(filter.revision))]) {
             match (&filter.interest, news) {
-                (Interest::Heads, News::Block(at)) if view.has_block(at) => changes.push(&B256::from(view.hash(at))),
-                (interest, _) => {
-                    self.events(interest, chain, news).iter().for_each(|event| changes.push_encoded(event))
+                (Interest::Heads, News::Block(at)) if view.has_block(at) => {
+                    changes.push(Payload::json(&B256::from(view.hash(at))))
                 }
+                (interest, _) => changes.extend(self.events(interest, chain, news)),
             }
-            if changes.count > MAX_RESULTS {
+            if changes.len() as u64 > MAX_RESULTS {
                 return Err(not_found());
             }
         }
@@ -105,6 +105,6 @@ impl Node<'_> {
         }
         (filter.revision, filter.polled_at) = (self.eth.pool.revision(), view.now);
         self.eth.filters.by_id.insert(id.into(), filter);
-        Ok(changes.finish())
+        Ok(Writer::payload(|out| out.list(|out| changes.iter().for_each(|change| _ = out.encoded(change)))))
     }
 }

@@ -2,10 +2,11 @@
 
 use alloy_consensus::{Header, Transaction};
 use alloy_eips::Typed2718;
-use alloy_primitives::{Address, B256, Bloom, Log};
+use alloy_primitives::{Address, B256, Log, U256};
 use chainsim_engine::chain::Payload;
 use serde::Serialize;
 
+use super::writer::Writer;
 use crate::eth::block::{Block, Form};
 use crate::eth::hex::Quantity;
 use crate::eth::tx::{BLOB_FEE, Envelope, Executed, Tx};
@@ -35,7 +36,9 @@ pub fn block(block: &Block, form: Form) -> Payload {
         Form::Header => sealed::<()>(block, None),
         Form::Hashes => sealed(block, Some(block.txs.iter().map(|executed| executed.tx.hash()).collect())),
         Form::Full => sealed(block, Some((0..block.txs.len()).map(|index| TxJson::mined(block, index)).collect())),
-        Form::Receipts => Payload::json(&receipts(block).collect::<Vec<_>>()),
+        Form::Receipts => {
+            Writer::payload(|out| out.list(|out| tallies(block).for_each(|before| receipt(out, block, before))))
+        }
     })
 }
 
@@ -71,41 +74,34 @@ impl<'a> TxJson<'a> {
     }
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct LogJson {
-    #[serde(flatten)]
-    pub log: Log,
-    pub block_number: Quantity,
+/// A log, with where it is.
+#[derive(Clone, Copy)]
+pub struct PlacedLog<'a> {
+    pub log: &'a Log,
+    pub height: u64,
     pub block_hash: B256,
-    pub block_timestamp: Quantity,
-    pub transaction_hash: B256,
-    pub transaction_index: Quantity<usize>,
-    pub log_index: Quantity<usize>,
+    pub timestamp: u64,
+    pub tx_hash: B256,
+    pub tx_index: usize,
+    pub log_index: usize,
     pub removed: bool,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ReceiptJson<'a> {
-    r#type: Quantity<u8>,
-    status: Quantity<u8>,
-    transaction_hash: B256,
-    transaction_index: Quantity<usize>,
-    block_hash: B256,
-    block_number: Quantity,
-    from: Address,
-    to: Option<Address>,
-    contract_address: Option<Address>,
-    gas_used: Quantity,
-    cumulative_gas_used: Quantity,
-    effective_gas_price: Quantity<u128>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    blob_gas_used: Option<Quantity>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    blob_gas_price: Option<Quantity<u128>>,
-    logs: Vec<LogJson>,
-    logs_bloom: &'a Bloom,
+impl PlacedLog<'_> {
+    pub fn write(&self, out: &mut Writer) {
+        out.object(|out| {
+            out.key("address").hex(self.log.address);
+            out.key("topics").list(|out| self.log.topics().iter().for_each(|topic| _ = out.hex(topic)));
+            out.key("data").hex(&self.log.data.data);
+            out.key("blockNumber").quantity(self.height);
+            out.key("blockHash").hex(self.block_hash);
+            out.key("blockTimestamp").quantity(self.timestamp);
+            out.key("transactionHash").hex(self.tx_hash);
+            out.key("transactionIndex").quantity(self.tx_index as u64);
+            out.key("logIndex").quantity(self.log_index as u64);
+            out.key("removed").value(self.removed);
+        });
+    }
 }
 
 /// A transaction's place in its block, with the sums of those before it.
@@ -123,69 +119,36 @@ pub fn tallies(block: &Block) -> impl Iterator<Item = Tally> {
     })
 }
 
-fn receipts(block: &Block) -> impl Iterator<Item = ReceiptJson<'_>> {
-    tallies(block).map(|before| receipt(block, before))
-}
-
-pub fn receipt(block: &Block, before: Tally) -> ReceiptJson<'_> {
+pub fn receipt(out: &mut Writer, block: &Block, before: Tally) {
     let Executed { tx, gas_used, output, log, bloom } = &block.txs[before.index];
-    let (block_hash, block_number) = (block.hash, Quantity(block.id.height));
-    let (transaction_hash, transaction_index) = (tx.hash(), Quantity(before.index));
-    let placed = |log: &Log| LogJson {
-        log: log.clone(),
-        block_number,
-        block_hash,
-        block_timestamp: Quantity(block.header.timestamp),
-        transaction_hash,
-        transaction_index,
-        log_index: Quantity(before.logs),
+    let placed = log.as_ref().map(|log| PlacedLog {
+        log,
+        height: block.id.height,
+        block_hash: block.hash,
+        timestamp: block.header.timestamp,
+        tx_hash: tx.hash(),
+        tx_index: before.index,
+        log_index: before.logs,
         removed: false,
-    };
-    ReceiptJson {
-        r#type: Quantity(tx.signed.ty()),
-        status: Quantity(output.is_ok().into()),
-        transaction_hash,
-        transaction_index,
-        block_hash,
-        block_number,
-        from: tx.from,
-        to: tx.signed.to(),
-        contract_address: tx.created_contract(),
-        gas_used: Quantity(*gas_used),
-        cumulative_gas_used: Quantity(before.gas + gas_used),
-        effective_gas_price: Quantity(tx.price()),
-        blob_gas_used: tx.signed.blob_gas_used().map(Quantity),
-        blob_gas_price: tx.signed.is_eip4844().then_some(Quantity(BLOB_FEE)),
-        logs: log.iter().map(placed).collect(),
-        logs_bloom: bloom,
-    }
-}
-
-/// A JSON array, written as its items come.
-#[derive(Default)]
-pub struct List {
-    text: Vec<u8>,
-    pub count: u64,
-}
-
-impl List {
-    pub fn push(&mut self, item: &impl Serialize) {
-        self.open_item();
-        serde_json::to_writer(&mut self.text, item).expect("an item is JSON");
-    }
-
-    pub fn push_encoded(&mut self, item: &Payload) {
-        self.open_item();
-        self.text.extend_from_slice(&item.0);
-    }
-
-    fn open_item(&mut self) {
-        self.text.push(if self.count == 0 { b'[' } else { b',' });
-        self.count += 1;
-    }
-
-    pub fn finish(mut self) -> Payload {
-        self.text.extend_from_slice(if self.count == 0 { b"[]" } else { b"]" });
-        Payload(self.text.into())
-    }
+    });
+    out.object(|out| {
+        out.key("type").quantity(tx.signed.ty().into());
+        out.key("status").quantity(output.is_ok().into());
+        out.key("transactionHash").hex(tx.hash());
+        out.key("transactionIndex").quantity(before.index as u64);
+        out.key("blockHash").hex(block.hash);
+        out.key("blockNumber").quantity(block.id.height);
+        out.key("from").hex(tx.from);
+        out.key("to").value(tx.signed.to());
+        out.key("contractAddress").value(tx.created_contract());
+        out.key("gasUsed").quantity(*gas_used);
+        out.key("cumulativeGasUsed").quantity(before.gas + gas_used);
+        out.key("effectiveGasPrice").amount(U256::from(tx.price()));
+        if let Some(blob_gas) = tx.signed.blob_gas_used() {
+            out.key("blobGasUsed").quantity(blob_gas);
+            out.key("blobGasPrice").amount(U256::from(BLOB_FEE));
+        }
+        out.key("logs").list(|out| placed.inspect(|log| log.write(out)));
+        out.key("logsBloom").hex(bloom);
+    });
 }

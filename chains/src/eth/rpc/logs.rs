@@ -6,12 +6,12 @@ use alloy_primitives::{B256, Log};
 use chainsim_engine::chain::{Answer, Failure, Lineage, Track, View};
 use serde_json::{Value, json};
 
-use super::json::{List, LogJson};
+use super::json::PlacedLog;
 use super::log_filter::LogFilter;
 use super::place::{Place, Tag, pruned_history};
+use super::writer::Writer;
 use super::{Node, reply};
 use crate::eth::accounts::TRADERS;
-use crate::eth::hex::Quantity;
 use crate::eth::quirks::{BeyondHead, LagMode, LimitHint, LimitReply, Quirks};
 use crate::eth::traffic::{self, LANES, Seeded};
 use crate::eth::{Eth, block, refused};
@@ -36,21 +36,12 @@ impl<'a> Search<'a> {
         Self { eth, track, lineage, seeded: eth.traffic.along(track, lineage), filter, lanes: [None; _] }
     }
 
-    pub fn block(&mut self, height: u64, mut found: impl FnMut(LogJson)) {
+    pub fn block(&mut self, height: u64, mut found: impl FnMut(PlacedLog)) {
         let (track, id, mut header) = (self.track, self.lineage.id(height), None);
-        let mut place = |log: Log, transaction_hash: B256, transaction_index, log_index| {
-            let (block_hash, time) =
+        let mut place = |log: &Log, tx_hash: B256, tx_index, log_index| {
+            let (block_hash, timestamp) =
                 *header.get_or_insert_with(|| (track.hash("block", id, 0).into(), block::timestamp(track, height)));
-            found(LogJson {
-                log,
-                block_number: Quantity(height),
-                block_hash,
-                block_timestamp: Quantity(time),
-                transaction_hash,
-                transaction_index: Quantity(transaction_index),
-                log_index: Quantity(log_index),
-                removed: false,
-            });
+            found(PlacedLog { log, height, block_hash, timestamp, tx_hash, tx_index, log_index, removed: false });
         };
         let numbers = self.eth.traffic.tokens.within(height);
         let seeded_logs = (numbers.end - numbers.start) as usize;
@@ -61,7 +52,7 @@ impl<'a> Search<'a> {
             });
             if *matches {
                 place(
-                    self.seeded.token_transfer(number).log(),
+                    &self.seeded.token_transfer(number).log(),
                     track.hash("tx", id, index as u32).into(),
                     index,
                     index,
@@ -72,7 +63,7 @@ impl<'a> Search<'a> {
         let logged = sent.filter_map(|(at, executed)| Some((at, &executed.tx, executed.log.as_ref()?)));
         for (logs_before, (at, tx, log)) in logged.enumerate() {
             if self.filter.matches(log.address, log.topics()) {
-                place(log.clone(), tx.hash(), self.eth.traffic.count(height) + at, seeded_logs + logs_before);
+                place(log, tx.hash(), self.eth.traffic.count(height) + at, seeded_logs + logs_before);
             }
         }
     }
@@ -169,15 +160,22 @@ impl Node<'_> {
         let Some(indexed) = indexed_through(view, to) else { return reply([(); 0]) };
 
         let results = Cap::new(Limit::Results, quirks.logs_max_results, "logs_max_results", MAX_RESULTS);
-        let (mut search, mut logs) = (Search::new(self.eth, view.track, &lineage, filter), List::default());
-        for height in (from..=last.min(indexed)).filter(|&height| self.serves(height) && view.has_indexed(height)) {
-            let mut overflowed = false;
-            search.block(height, |log| if logs.count < results.most { logs.push(&log) } else { overflowed = true });
-            if overflowed {
-                results.exceeded(view, asked, height.saturating_sub(1).max(from))?;
-                break;
+        let heights = (from..=last.min(indexed)).filter(|&height| self.serves(height) && view.has_indexed(height));
+        let (mut search, mut logs, mut count) = (Search::new(self.eth, view.track, &lineage, filter), Writer::new(), 0);
+        logs.list(|out| {
+            for height in heights {
+                search.block(height, |log| {
+                    count += 1;
+                    if count <= results.most {
+                        log.write(out);
+                    }
+                });
+                if count > results.most {
+                    return results.exceeded(view, asked, height.saturating_sub(1).max(from));
+                }
             }
-        }
+            Ok(())
+        })?;
         Ok(logs.finish())
     }
 

@@ -4,6 +4,7 @@ mod blocks;
 mod calls;
 mod fees;
 mod filters;
+mod frame;
 mod json;
 mod log_filter;
 mod logs;
@@ -11,6 +12,7 @@ mod place;
 mod subscriptions;
 mod traces;
 mod transactions;
+mod writer;
 
 use alloy_eips::Encodable2718;
 use alloy_primitives::{Address, B256, Bytes, U256, keccak256};
@@ -21,7 +23,9 @@ pub use logs::overridden_logs;
 use serde::Serialize;
 use serde_json::json;
 
+use self::frame::Tracer;
 use self::place::{Place, Tag};
+use self::subscriptions::Interest;
 use super::accounts::{DEVELOPERS, MINER};
 use super::block::Form;
 use super::hex::{Hex, Quantity};
@@ -57,6 +61,7 @@ impl Node<'_> {
             false => params.required::<Hex<Tag>>(0).map(|tag| Place::Tag(tag.0)),
         };
         let place = |index| params.optional::<Place>(index).map(|place| place.unwrap_or(Place::Tag(Tag::Latest)));
+        let tracer = |index| Tracer::chosen(params.optional(index)?);
         match method {
             "eth_blockNumber" => reply(Quantity(self.view.tip.height)),
             "eth_chainId" => reply(Quantity(self.eth.chain_id)),
@@ -139,25 +144,22 @@ impl Node<'_> {
             }
 
             "eth_getLogs" => self.get_logs(&params.required(0)?),
-            "eth_newFilter" => self.new_filter(subscriptions::Interest::Logs(params.required(0)?)),
-            "eth_newBlockFilter" => self.new_filter(subscriptions::Interest::Heads),
+            "eth_newFilter" => self.new_filter(Interest::Logs(params.required(0)?)),
+            "eth_newBlockFilter" => self.new_filter(Interest::Heads),
             "eth_newPendingTransactionFilter" => {
-                self.new_filter(subscriptions::Interest::Pending { full: params.optional(0)?.unwrap_or(false) })
+                self.new_filter(Interest::Pending { full: params.optional(0)?.unwrap_or(false) })
             }
             "eth_getFilterChanges" => self.get_filter_changes(params.required(0)?),
             "eth_getFilterLogs" => self.get_filter_logs(params.required(0)?),
             "eth_uninstallFilter" => reply(self.take_filter(params.required(0)?).is_ok()),
             "eth_subscribe" | "eth_unsubscribe" => Err(Failure::new(-32601, "notifications not supported")),
 
-            "debug_traceBlockByNumber" | "debug_traceBlockByHash" => self.debug_block(block()?, params.optional(1)?),
-            "debug_traceTransaction" => self.debug_transaction(hash()?, params.optional(1)?),
-            "debug_traceCall" => self.debug_call(&params.required(0)?, place(1)?, params.optional(2)?),
+            "debug_traceBlockByNumber" | "debug_traceBlockByHash" => self.debug_block(block()?, tracer(1)?),
+            "debug_traceTransaction" => self.debug_transaction(hash()?, tracer(1)?),
+            "debug_traceCall" => self.debug_call(&params.required(0)?, place(1)?, tracer(2)?),
             "trace_block" => self.trace_block(place(0)?),
-            "trace_transaction" => reply(self.trace_transaction(hash()?)?.map(|trace| [trace])),
-            "trace_get" => {
-                let is_root = params.required::<Vec<Hex<u64>>>(1)?.is_empty();
-                reply(self.trace_transaction(hash()?)?.filter(|_| is_root))
-            }
+            "trace_transaction" => self.trace_transaction(hash()?),
+            "trace_get" => self.trace_get(hash()?, &params.required::<Vec<_>>(1)?),
             "trace_filter" => self.trace_filter(params.required(0)?),
             "trace_call" => self.trace_call(&params.required(0)?, place(2)?),
             "trace_replayTransaction" => self.replay_transaction(hash()?),

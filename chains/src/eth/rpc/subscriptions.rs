@@ -4,9 +4,10 @@ use chainsim_engine::Call;
 use chainsim_engine::chain::{Failure, News, Payload, Tip};
 
 use super::Node;
-use super::json::{self, LogJson, TxJson};
+use super::json::{self, PlacedLog, TxJson};
 use super::log_filter::LogFilter;
 use super::logs::Search;
+use super::writer::Writer;
 use crate::eth::block::Form;
 use crate::params::Params;
 
@@ -60,7 +61,7 @@ impl Node<'_> {
             {
                 let removed = news == News::Orphaned(height);
                 let mut search = Search::new(self.eth, self.view.track, &chain.lineage, filter);
-                search.block(height, |log| events.push(Payload::json(&LogJson { removed, ..log })));
+                search.block(height, |log| events.push(Writer::payload(|out| PlacedLog { removed, ..log }.write(out))));
             }
             (Interest::Pending { full }, News::Since(revision)) => {
                 events.extend(self.eth.pool.since(revision).map(|tx| match full {

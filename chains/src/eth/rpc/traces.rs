@@ -1,31 +1,25 @@
-//! The `debug` and `trace` add-ons. Nothing here calls anything else, so each trace is one frame.
+//! The `debug` and `trace` add-ons.
 
 use std::sync::Arc;
 
 use alloy_consensus::Transaction;
-use alloy_primitives::{Address, B256, Bytes};
-use chainsim_engine::chain::{Answer, Failure};
+use alloy_primitives::{Address, B256};
+use chainsim_engine::chain::{Answer, Failure, Payload};
 use serde::Deserialize;
-use serde_json::{Value, json};
 
+use super::Node;
 use super::blocks::not_found;
 use super::calls::Unsigned;
-use super::json::List;
+use super::frame::{Frame, Tracer, placed};
 use super::place::{Place, Tag};
-use super::{Node, reply};
+use super::writer::Writer;
 use crate::eth::block::Block;
-use crate::eth::hex::{Hex, Quantity};
+use crate::eth::hex::Hex;
 use crate::eth::refused;
-use crate::eth::tx::{Effect, Executed, Halt, Message};
+use crate::eth::tx::{Effect, Executed};
 
 /// `trace_filter` spans at most so many blocks, as in reth.
 const MAX_FILTER_RANGE: u64 = 100;
-
-#[derive(Deserialize)]
-#[serde(expecting = "a trace config object")]
-pub struct Config {
-    tracer: Option<String>,
-}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "a filter object")]
@@ -38,86 +32,8 @@ pub struct TraceFilter {
     count: Option<usize>,
 }
 
-struct Frame {
-    message: Message,
-    created: Option<Address>,
-    gas: u64,
-    gas_used: u64,
-    output: Result<Bytes, Halt>,
-}
-
-impl From<&Executed> for Frame {
-    fn from(Executed { tx, gas_used, output, .. }: &Executed) -> Self {
-        let (message, created) = (tx.message(), tx.created_contract());
-        Self { message, created, gas: tx.signed.gas_limit(), gas_used: *gas_used, output: output.clone() }
-    }
-}
-
-impl Frame {
-    fn returned(&self) -> Bytes {
-        match &self.output {
-            Ok(output) => output.clone(),
-            Err(Halt::Reverted(revert)) => revert.output(),
-            Err(Halt::OutOfGas) => Bytes::new(),
-        }
-    }
-
-    /// As geth's tracers give it.
-    fn debug(&self, config: Option<&Config>) -> Result<Value, Failure> {
-        let Self { message: Message { from, to, value, input }, created, gas, gas_used, output } = self;
-        match config.and_then(|config| config.tracer.as_deref()) {
-            None | Some("") => Ok(
-                json!({ "gas": gas_used, "failed": output.is_err(), "returnValue": self.returned(), "structLogs": [] }),
-            ),
-            Some("callTracer") => {
-                let mut frame = json!({
-                    "type": if to.is_some() { "CALL" } else { "CREATE" }, "from": from, "to": to.or(*created),
-                    "value": value, "gas": Quantity(gas), "gasUsed": Quantity(gas_used), "input": input,
-                    "output": self.returned(),
-                });
-                if let Err(halt) = output {
-                    frame["error"] =
-                        if matches!(halt, Halt::OutOfGas) { "out of gas" } else { "execution reverted" }.into();
-                }
-                Ok(frame)
-            }
-            Some(_) => Err(refused("tracer not found: there is only callTracer, and the default")),
-        }
-    }
-
-    /// As the `trace` methods give it.
-    fn flat(&self) -> Value {
-        let Self { message: Message { from, to, value, input }, created, gas, gas_used, output } = self;
-        let (gas, gas_used) = (Quantity(gas), Quantity(gas_used));
-        let mut trace = match to {
-            Some(to) => json!({
-                "type": "call",
-                "action": { "callType": "call", "from": from, "to": to, "value": value, "gas": gas, "input": input },
-                "result": { "gasUsed": gas_used, "output": self.returned() },
-            }),
-            None => json!({
-                "type": "create",
-                "action": { "creationMethod": "create", "from": from, "value": value, "gas": gas, "init": input },
-                "result": { "gasUsed": gas_used, "address": created, "code": "0x" },
-            }),
-        };
-        if let Err(halt) = output {
-            trace["error"] = if matches!(halt, Halt::OutOfGas) { "Out of gas" } else { "Reverted" }.into();
-        }
-        (trace["subtraces"], trace["traceAddress"]) = (json!(0), json!([]));
-        trace
-    }
-
-    fn replay(&self) -> Value {
-        json!({ "output": self.returned(), "stateDiff": null, "trace": [self.flat()], "vmTrace": null })
-    }
-}
-
-fn placed(block: &Block, index: usize) -> Value {
-    let mut trace = Frame::from(&block.txs[index]).flat();
-    (trace["blockHash"], trace["blockNumber"]) = (json!(block.hash), json!(block.id.height));
-    (trace["transactionHash"], trace["transactionPosition"]) = (json!(block.txs[index].tx.hash()), json!(index));
-    trace
+fn list<T>(items: impl IntoIterator<Item = T>, write: impl Fn(&mut Writer, T)) -> Payload {
+    Writer::payload(|out| out.list(|out| items.into_iter().for_each(|item| write(out, item))))
 }
 
 impl Node<'_> {
@@ -141,31 +57,37 @@ impl Node<'_> {
         Ok(Frame { message, created, gas: unsigned.gas_limit(), gas_used, output })
     }
 
-    pub(super) fn debug_block(&mut self, place: Place, config: Option<Config>) -> Answer {
-        let (block, mut traces) = (self.traceable(place)?.ok_or_else(|| not_found(place))?, List::default());
-        for executed in &block.txs {
-            traces.push(
-                &json!({ "txHash": executed.tx.hash(), "result": Frame::from(executed).debug(config.as_ref())? }),
-            );
-        }
-        Ok(traces.finish())
+    pub(super) fn debug_block(&mut self, place: Place, tracer: Tracer) -> Answer {
+        let block = self.traceable(place)?.ok_or_else(|| not_found(place))?;
+        Ok(list(&block.txs, |out, executed| {
+            out.object(|out| {
+                Frame::from(executed).debug(out.key("txHash").hex(executed.tx.hash()).key("result"), tracer)
+            });
+        }))
     }
 
-    pub(super) fn debug_transaction(&mut self, hash: B256, config: Option<Config>) -> Answer {
-        reply(self.frame_of_tx(hash)?.debug(config.as_ref())?)
+    pub(super) fn debug_transaction(&mut self, hash: B256, tracer: Tracer) -> Answer {
+        self.frame_of_tx(hash).map(|frame| Writer::payload(|out| frame.debug(out, tracer)))
     }
 
-    pub(super) fn debug_call(&self, unsigned: &Unsigned, place: Place, config: Option<Config>) -> Answer {
-        reply(self.frame_of_call(unsigned, place)?.debug(config.as_ref())?)
+    pub(super) fn debug_call(&self, unsigned: &Unsigned, place: Place, tracer: Tracer) -> Answer {
+        self.frame_of_call(unsigned, place).map(|frame| Writer::payload(|out| frame.debug(out, tracer)))
     }
 
     pub(super) fn trace_block(&mut self, place: Place) -> Answer {
-        let traces = |block: Arc<Block>| (0..block.txs.len()).map(|index| placed(&block, index)).collect::<Vec<_>>();
-        reply(self.traceable(place)?.map(traces))
+        let traces = |block: Arc<Block>| list(0..block.txs.len(), |out, index| placed(out, &block, index));
+        Ok(self.traceable(place)?.map_or(Payload::NULL, traces))
     }
 
-    pub(super) fn trace_transaction(&mut self, hash: B256) -> Result<Option<Value>, Failure> {
-        Ok(self.traceable_tx(hash)?.map(|(block, index)| placed(&block, index)))
+    pub(super) fn trace_transaction(&mut self, hash: B256) -> Answer {
+        let traces = |found: (Arc<Block>, usize)| list([found], |out, (block, index)| placed(out, &block, index));
+        Ok(self.traceable_tx(hash)?.map_or(Payload::NULL, traces))
+    }
+
+    /// `path` leads down from a transaction's own frame, which has none below it.
+    pub(super) fn trace_get(&mut self, hash: B256, path: &[Hex<u64>]) -> Answer {
+        let found = self.traceable_tx(hash)?.filter(|_| path.is_empty());
+        Ok(found.map_or(Payload::NULL, |(block, index)| Writer::payload(|out| placed(out, &block, index))))
     }
 
     pub(super) fn trace_filter(&mut self, filter: TraceFilter) -> Answer {
@@ -187,26 +109,22 @@ impl Node<'_> {
                 }
             }
         }
-        let mut traces = List::default();
         let page = found.iter().skip(filter.after.unwrap_or(0)).take(filter.count.unwrap_or(usize::MAX));
-        page.for_each(|(block, index)| traces.push(&placed(block, *index)));
-        Ok(traces.finish())
+        Ok(list(page, |out, (block, index)| placed(out, block, *index)))
     }
 
     pub(super) fn trace_call(&self, unsigned: &Unsigned, place: Place) -> Answer {
-        reply(self.frame_of_call(unsigned, place)?.replay())
+        self.frame_of_call(unsigned, place).map(|frame| Writer::payload(|out| out.object(|out| frame.replay(out))))
     }
 
     pub(super) fn replay_transaction(&mut self, hash: B256) -> Answer {
-        reply(self.frame_of_tx(hash)?.replay())
+        self.frame_of_tx(hash).map(|frame| Writer::payload(|out| out.object(|out| frame.replay(out))))
     }
 
     pub(super) fn replay_block(&mut self, place: Place) -> Answer {
-        let replay = |executed: &Executed| {
-            let mut replay = Frame::from(executed).replay();
-            replay["transactionHash"] = json!(executed.tx.hash());
-            replay
+        let replay = |out: &mut Writer, executed: &Executed| {
+            out.object(|out| Frame::from(executed).replay(out.key("transactionHash").hex(executed.tx.hash())));
         };
-        reply(self.traceable(place)?.map(|block| block.txs.iter().map(replay).collect::<Vec<_>>()))
+        Ok(self.traceable(place)?.map_or(Payload::NULL, |block| list(&block.txs, replay)))
     }
 }

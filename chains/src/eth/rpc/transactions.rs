@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use alloy_consensus::Transaction;
 use alloy_primitives::{Address, B256};
-use chainsim_engine::chain::{Answer, Failure};
+use chainsim_engine::chain::{Answer, Failure, Payload};
 use serde_json::json;
 
 use super::json::{self, TxJson};
 use super::place::{Place, Tag};
+use super::writer::Writer;
 use super::{Node, reply};
 use crate::eth::block::Block;
 use crate::eth::hex::Quantity;
@@ -58,7 +59,8 @@ impl Node<'_> {
 
     pub(super) fn get_receipt(&mut self, hash: B256) -> Answer {
         let found = self.mined(hash).filter(|(block, _)| self.view.has_indexed(block.id.height));
-        reply(found.as_ref().and_then(|(block, index)| Some(json::receipt(block, json::tallies(block).nth(*index)?))))
+        let placed = found.as_ref().and_then(|(block, index)| Some((block, json::tallies(block).nth(*index)?)));
+        Ok(placed.map_or(Payload::NULL, |(block, before)| Writer::payload(|out| json::receipt(out, block, before))))
     }
 
     pub(super) fn nonce(&self, account: Address, place: Place) -> Result<u64, Failure> {

@@ -103,6 +103,15 @@ fn traces_describe_transactions() {
     let traces = world.call("trace_transaction", json!([hash]));
     assert_eq!((&traces[0]["action"]["to"], &traces[0]["blockNumber"]), (&json!(STRANGER), &json!(START + 1)));
     assert_eq!(world.call("trace_filter", json!([{ "fromBlock": hex(START), "fromAddress": [ALICE] }])), traces);
+    assert_eq!(world.call("trace_get", json!([hash, []])), traces[0]);
+    let replay = world.call("trace_replayTransaction", json!([hash, ["trace"]]));
+    assert_eq!(replay["trace"][0]["action"], traces[0]["action"]);
+    assert_eq!(world.call("trace_replayBlockTransactions", json!(["latest", ["trace"]]))[3]["trace"], replay["trace"]);
+
+    let creation = world.call("trace_call", json!([{ "from": BOB, "data": "0x00" }, ["trace"]]));
+    assert_eq!(creation["trace"][0]["result"]["address"], "0x8464135c8f25da09e49bc8782676a84730c318bc");
+    let reverted = world.call("debug_traceCall", json!([{ "to": TOKEN }, "latest", { "tracer": "callTracer" }]));
+    assert_eq!((&reverted["error"], &reverted["value"]), (&json!("execution reverted"), &json!("0x0")));
 }
 
 #[test]
