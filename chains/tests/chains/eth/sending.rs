@@ -82,7 +82,7 @@ fn blobs_are_no_part_of_the_hash() {
     let tx = TxEip4844 { blob_versioned_hashes, ..tx };
     let sidecar =
         BlobTransactionSidecar::new(vec![Default::default()], vec![Default::default()], vec![Default::default()]);
-    let sent = signed_by_alice(TxEip4844Variant::from((tx.clone(), sidecar.into())));
+    let sent = signed_by_alice(TxEip4844Variant::from((tx.clone(), sidecar)));
     assert!(sent[0].as_str().unwrap().len() > 2 << 17);
     let hash = world.call("eth_sendRawTransaction", sent);
     assert_eq!(hash, world.call("web3_sha3", signed_by_alice(tx)));
