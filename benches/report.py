@@ -6,6 +6,7 @@ import shutil
 import statistics
 import subprocess
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,10 @@ from harness import CHAINSIM, ROUNDS, chainsim, fetch, heading, row, rpc, wrk
 from playwright.sync_api import Browser, sync_playwright
 
 POOL = {"chains": {"eth": {"kind": "eth", "block_time": "12s"}}, "pools": {"eth": {"chain": "eth", "providers": 5}}}
-# From a key to the end of the frame that it causes.
+# Presses a key, and waits for the end of the frame that it causes.
 PRESS = """async (key) => {
-  const began = performance.now();
   dispatchEvent(new KeyboardEvent("keydown", { key }));
   await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
-  return performance.now() - began;
 }"""
 
 
@@ -52,18 +51,27 @@ def cpu_seconds(*command: str | Path) -> float:
 
 
 def in_browser(browser: Browser, file: Path) -> tuple[float, float, float]:
-    """Milliseconds to the first picture, and the median and the slowest step of a zoom all the way in and out."""
+    """The tab's CPU ms to the first picture, and for the median and the slowest step of a zoom in and out."""
     page = browser.new_page(viewport={"width": 1400, "height": 900})
     page.goto(file.as_uri())
     page.wait_for_selector("body[aria-busy=false]")
-    loaded = page.evaluate("performance.now()")
-    steps = [page.evaluate(PRESS, key) for key in "+" * 12 + "-" * 12]
+    tools = browser.new_browser_cdp_session()
+
+    def spent() -> float:
+        processes = tools.send("SystemInfo.getProcessInfo")["processInfo"]
+        return float(1000 * max(process["cpuTime"] for process in processes if process["type"] == "renderer"))
+
+    readings = [spent()]
+    for key in "+" * 12 + "-" * 12:
+        page.evaluate(PRESS, key)
+        readings.append(spent())
     page.close()
-    return loaded, statistics.median(steps), max(steps)
+    steps = [after - before for before, after in pairwise(readings)]
+    return readings[0], statistics.median(steps), max(steps)
 
 
 def recorded(browser: Browser, folder: Path) -> None:
-    heading("Events", "Trace, MB", "Page, MB", "`report`, CPU s", "Load, ms", "Zoom step, ms", "Slowest step, ms")
+    heading("Events", "Trace, MB", "Page, MB", "`report`, CPU s", "Load, CPU ms", "Zoom step, CPU ms", "Slowest step")
     file, trace, page = folder / "scenario.json", folder / "trace.jsonl", folder / "report.html"
     for events in (10_000, 1_000_000):
         file.write_text(json.dumps(scenario(events)))

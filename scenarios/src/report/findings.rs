@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::bands::Band;
-use super::lanes::{Lanes, Mark, Outcome};
+use super::lanes::{CONTRACTS, Lanes, Mark, Outcome};
 
 /// A verdict, or a step that was refused.
 #[derive(Default, Serialize)]
@@ -16,8 +16,9 @@ pub(super) struct Finding {
     line: u32,
     passed: bool,
     message: String,
-    client: Option<String>,
-    /// Positions in the client's lane.
+    /// The id that the page gives the lane of the calls.
+    lane: Option<String>,
+    /// Positions in that lane.
     calls: Vec<usize>,
     faults: Vec<InForce>,
 }
@@ -40,6 +41,10 @@ pub(super) fn findings(lanes: &Lanes, bands: &[Vec<Band>], scenario: &Value, top
         let Some(client) = verdict["client"].as_str().filter(|_| !plain.passed) else { return plain };
         let expected = &scenario["expect"][verdict["expectation"].as_u64().unwrap_or(u64::MAX) as usize];
         let time = |field: &str| parse::<Span>(&expected[field]).ok().map(|span| lanes.begin + span.0);
+        if client.is_empty() {
+            let calls = contract_calls(lanes, verdict, expected, time("at").unwrap_or(Millis::MAX));
+            return Finding { lane: Some(format!("other/{CONTRACTS}")), calls, ..plain };
+        }
         let window = time("from").unwrap_or(0)..time("until").unwrap_or(Millis::MAX);
         let marks = lanes.clients.get(client).map_or(&[][..], Vec::as_slice);
         let is_culprit = culprit_test(verdict, expected);
@@ -51,7 +56,7 @@ pub(super) fn findings(lanes: &Lanes, bands: &[Vec<Band>], scenario: &Value, top
         };
         let pool = scenario["clients"][client]["pool"].as_str().and_then(|pool| topology.pools.get(pool));
         let faults = in_force(&times, pool.map_or(0..bands.len(), |pool| pool.providers.clone()), bands);
-        Finding { client: Some(client.into()), calls, faults, ..plain }
+        Finding { lane: Some(format!("client/{client}")), calls, faults, ..plain }
     };
     lanes.verdicts.iter().map(finding).collect()
 }
@@ -73,6 +78,26 @@ fn culprit_test(verdict: &Value, expected: &Value) -> Box<dyn Fn(&Mark) -> bool>
         "never_saw" => numbered(message.rsplit_once(" in call ").and_then(|(_, number)| number.parse().ok())),
         _ => numbered(verdict["call"].as_u64()),
     }
+}
+
+/// The call that did not end as its step said, or else all that a contract had had by the time it was read.
+fn contract_calls(lanes: &Lanes, verdict: &Value, expected: &Value, read_at: Millis) -> Vec<usize> {
+    let [kind, message] = ["kind", "message"].map(|field| verdict[field].as_str().unwrap_or_default());
+    let marks = lanes.others.get(CONTRACTS).into_iter().flatten().enumerate();
+    let mut calls = marks.filter_map(|(i, mark)| Some((i, mark, lanes.signatures.get_index(mark.value? as usize)?)));
+    if let Some(read) = expected[kind]["contract"].as_str() {
+        return calls
+            .filter(|(_, mark, [_, contract, _])| contract == read && mark.at <= read_at)
+            .map(|(i, ..)| i)
+            .collect();
+    }
+    let Some((who, rest)) = message.split_once(", sent at ") else { return Vec::new() };
+    let sent = rest.split(',').next().and_then(|at| at.parse::<Span>().ok()).unwrap_or_default();
+    let ended = if kind == "missing_failure" { Outcome::Ok } else { Outcome::Failed };
+    let surprise = calls.find(|(_, mark, [caller, contract, method])| {
+        mark.at >= sent.0 && mark.outcome == ended && who == format!("{caller} -> {contract}.{method}")
+    });
+    Vec::from_iter(surprise.map(|(i, ..)| i))
 }
 
 /// The bands that met any of these stretches of time, which are in order. Those that met the most come first.

@@ -5,7 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 use sha2::{Digest, Sha256};
 
 /// They make one module, so each sees the names of the others.
-const SCRIPTS: [&str; 9] = [
+const SCRIPTS: &[&str] = &[
     include_str!("page/data.js"),
     include_str!("page/words.js"),
     include_str!("page/window.js"),
@@ -14,6 +14,7 @@ const SCRIPTS: [&str; 9] = [
     include_str!("page/lanes.js"),
     include_str!("page/trees.js"),
     include_str!("page/panels.js"),
+    include_str!("page/findings.js"),
     include_str!("page/main.js"),
 ];
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use chainsim_engine::topology::Topology;
 use chainsim_engine::{Millis, Reorg, Span, Status};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -15,6 +15,7 @@ use crate::Error;
 
 /// Events of more kinds than this share one lane.
 const MAX_KINDS: usize = 24;
+pub(super) const CONTRACTS: &str = "contracts";
 
 /// From the most harmless to the worst, as `OUTCOMES` in page/data.js.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,7 +34,7 @@ pub(super) struct Mark {
     pub at: Millis,
     pub took: u32,
     pub outcome: Outcome,
-    /// A request's tip, or a call's number.
+    /// A request's tip, a call's number, or a contract call's place in `signatures`.
     pub value: Option<u64>,
     /// Where its event is in the sheets.
     pub line: u32,
@@ -63,6 +64,9 @@ pub(super) struct Event<'a> {
     took_ms: Option<&'a RawValue>,
     reorg: Option<&'a RawValue>,
     timeline_from_ms: Option<&'a RawValue>,
+    caller: Option<&'a RawValue>,
+    contract: Option<&'a RawValue>,
+    method: Option<&'a RawValue>,
     causes: Option<IgnoredAny>,
     failed: Option<IgnoredAny>,
     error: Option<IgnoredAny>,
@@ -83,6 +87,8 @@ pub(super) struct Lanes {
     pub clients: IndexMap<String, Vec<Mark>>,
     /// By the kind of event.
     pub others: IndexMap<String, Vec<Mark>>,
+    /// The caller, the contract and the method of contract calls.
+    pub signatures: IndexSet<[String; 3]>,
     pub reorgs: Vec<(Mark, Reorg)>,
     pub verdicts: Vec<(u32, Value)>,
     pub sheets: Sheets,
@@ -149,7 +155,9 @@ impl Lanes {
             }
             "contract" => {
                 mark.outcome = if failed { Outcome::Failed } else { Outcome::Ok };
-                "contracts"
+                let signature = [event.caller, event.contract, event.method].map(|name| read(name).unwrap_or_default());
+                mark.value = Some(self.signatures.insert_full(signature).0 as u64);
+                CONTRACTS
             }
             kind if self.others.len() < MAX_KINDS || self.others.contains_key(kind) => kind,
             _ => "other",

@@ -93,6 +93,11 @@ class Chart {
     });
   }
 
+  /** The lane of the calls that a finding names. */
+  laneOf(finding) {
+    return [...this.clients, ...this.others].find((lane) => lane.id === finding?.lane);
+  }
+
   /** The providers that a client may have reached. */
   poolOf(client) {
     const pool = this.scenario.clients?.[client.name]?.pool;

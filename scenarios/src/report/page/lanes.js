@@ -152,7 +152,7 @@ class Timeline {
 
   /** Marks the calls and the bands behind a failed expectation. */
   spotlight(finding) {
-    const lane = this.chart.clients.find((client) => client.name === finding?.client);
+    const lane = this.chart.laneOf(finding);
     this.blamed = new Set(finding?.faults.map(({ provider, band }) => this.chart.providers[provider].bands[band]));
     this.culprits = lane && { lane, flags: new Uint8Array(lane.count), stretches: [] };
     for (const call of lane ? finding.calls : []) {

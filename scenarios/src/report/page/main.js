@@ -23,8 +23,9 @@ async function showRecorded(text) {
   timeline.view.growsTo = Infinity;
   present(chart);
   setStatus(...(chart.passed === null ? ["recording", ""] : chart.passed ? ["passed", "good"] : ["FAILED", "bad"]));
-  const { lane, flags } = timeline.culprits ?? {};
-  if (flags?.includes(1)) timeline.select(lane, { mark: flags.indexOf(1) });
+  const failure = chart.findings.find((finding) => !finding.passed);
+  const lane = chart.laneOf(failure);
+  if (failure?.calls.length > 0) timeline.select(lane, { mark: keyCall(lane, failure) });
   byId("scroller").scrollTop = 0;
 }
 

@@ -1,8 +1,7 @@
-// What is told in words: the expectations, the tooltip and the detail of what is selected.
+// The tooltip, and the panel with the detail of what is selected.
 
 const FAULTS_SHOWN = 6;
 const REQUESTS_SHOWN = 12;
-const FAILURES_SHOWN = 20;
 
 /** Runs `show` on what a promise gives, unless a later call has overtaken it. */
 function latestOnly(show) {
@@ -97,73 +96,17 @@ async function detailOf(timeline, lane, { mark, band, time }) {
     const bands = provider.bandsDuring(from, lane.kind === "client" ? until : from).slice(0, FAULTS_SHOWN);
     return bands.map((band) => bandChip(timeline, provider, band));
   });
-  const named = chart.findings.filter((finding) => finding.client === lane.name && lane.kind === "client" && finding.calls.includes(mark));
+  const named = chart.findings.filter((finding) => finding.lane === lane.id && finding.calls.includes(mark));
+  const { contract, method, args, actions, logs, calls, events, result, error, expected, ...rest } = ownFields(event);
+  const isContract = event.event === "contract";
   return [
-    element("h2", swatch(OUTCOMES[named.length > 0 ? FAILED : lane.outcome[mark]]), headline(event)),
+    element("h2", swatch(OUTCOMES[named.length > 0 && !isContract ? FAILED : lane.outcome[mark]]), headline(event)),
     element("p.muted", `${lane.name}, ${period({ from, until })}`),
     section("Counts against", named.map((finding) => finding.message)),
     section("Faults in force", faults),
     lane.kind === "client" && (await requestsOf(timeline, lane, mark)),
+    isContract && [element("h3", "Calls"), element("div.tree.calls", callTree(event))],
     element("h3", event.seq ? `Event ${plain(event.seq)}` : "Event"),
-    valueTree(ownFields(event)),
+    valueTree(isContract ? rest : ownFields(event)),
   ];
-}
-
-/** The last fault and the last reorg that a client's providers had before a time. */
-function lastChanges(timeline, client, time) {
-  const providers = timeline.chart.poolOf(client);
-  const ended = providers.flatMap((provider) => provider.bandsDuring(0, time).slice(-1).map((band) => ({ provider, band })));
-  const last = ended.sort((a, b) => a.band.until - b.band.until).slice(-1);
-  const reorged = timeline.chart.chains.filter((chain, index) => chain.at[0] <= time && providers.some((p) => p.chain === index));
-  const reorgChip = (chain) => {
-    const mark = chain.seek(time + 1) - 1;
-    const note = element("span.muted", ` · at ${span(chain.at[mark])}`);
-    return button("chip", () => timeline.select(chain, { mark }), element("b", chain.name), " reorg", note);
-  };
-  return [...last.map(({ provider, band }) => bandChip(timeline, provider, band, `until ${span(band.until)}`)), ...reorged.map(reorgChip)];
-}
-
-function findingRow(timeline, finding) {
-  const { chart } = timeline;
-  const pill = element(`span.pill.${finding.passed ? "good" : "bad"}`, finding.passed ? "ok" : "FAIL");
-  const client = chart.clients.find((client) => client.name === finding.client);
-  if (finding.passed) return element("div.finding", pill, element("div", finding.message));
-  const { calls, faults } = finding;
-  const stretch = calls.length > 0 && { from: client.at[calls[0]], until: client.at[calls.at(-1)] };
-  const showVerdict = async () => [element("h2", finding.message), element("h3", "Event"), valueTree(ownFields(await chart.event(finding.line)))];
-  const show = () => {
-    timeline.spotlight(finding);
-    if (!stretch) return showDetail(showVerdict());
-    timeline.view.frame(stretch.from, stretch.until + client.took[calls.at(-1)]);
-    timeline.select(client, { mark: calls[0] });
-  };
-  const chips = faults.slice(0, FAULTS_SHOWN).map(({ provider, band, calls: met }) => {
-    const lane = chart.providers[provider];
-    return bandChip(timeline, lane, lane.bands[band], met < calls.length && `${figure(met)} of them`);
-  });
-  const which = calls.length === 1 ? `call ${client.value[calls[0]]}` : plural(calls.length, "call");
-  const earlier = stretch && faults.length === 0 ? lastChanges(timeline, client, stretch.from) : [];
-  const causes = (stretch || faults.length > 0) && element("div.causes",
-    stretch && button("chip.bad", show, element("b", which), ` ${period(stretch)}`),
-    element("span", faults.length > 0 ? "during" : `with no fault in force${earlier.length > 0 ? ", after" : ""}`),
-    chips,
-    earlier,
-    faults.length > FAULTS_SHOWN && element("span", `and ${figure(faults.length - FAULTS_SHOWN)} more`),
-  );
-  const message = button("link.message", show, finding.message);
-  return element("div.finding", pill, element("div", message, causes));
-}
-
-/** Failures first. Those that held fold away when there are failures to look at, or when they are many. */
-function showFindings(timeline) {
-  const rows = (passed) => timeline.chart.findings.filter((finding) => finding.passed === passed);
-  const render = (findings) => findings.map((finding) => findingRow(timeline, finding));
-  const fold = (findings, title) => (findings.length > 0 ? [branch(title, () => element("div", render(findings)), false)] : []);
-  const [failed, held] = [rows(false), rows(true)];
-  const more = failed.slice(FAILURES_SHOWN);
-  byId("findings").replaceChildren(
-    ...render(failed.slice(0, FAILURES_SHOWN)),
-    ...fold(more, `${figure(more.length)} more failed`),
-    ...(failed.length + held.length <= 3 ? render(held) : fold(held, `${plural(held.length, "expectation")} held`)),
-  );
 }

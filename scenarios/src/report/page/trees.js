@@ -34,3 +34,27 @@ function valueTree(value, level = 0) {
     return branch(element("span.key", key), () => valueTree(item, level + 1), level < LEVELS_OPEN);
   });
 }
+
+const listed = (items) => (Array.isArray(items) ? items : []);
+
+/** `auction.bid(alice, 5)`. */
+function signature(call) {
+  return `${plain(call.contract)}.${plain(call.method)}(${plain(listed(call.args))})`;
+}
+
+/** A `contract` event, or one of the calls within it. */
+function callTree(call, level = 0) {
+  const line = (key, text, tone = "") => () => element(`span${tone}`, element("span.key", `${key} `), text);
+  const { result, error, expected } = call;
+  const lines = [
+    ...listed(call.actions).map((action) => line("action", plain(action))),
+    ...listed(call.logs).map((log) => line("log", plain(log))),
+    ...listed(call.calls).map((inner) => () => callTree(inner, level + 1)),
+    ...listed(call.events).map((event) => line("event", `${plain(event.data)} from ${plain(event.by)}`)),
+    result !== undefined && line("returns", plain(result, 1)),
+    error && line("fails", `${plain(error.name)}: ${plain(error.message)}${error.at ? ` (${plain(error.at)})` : ""}`, ".error"),
+    expected && line("expected", plain(expected)),
+  ].filter(Boolean);
+  const title = element("b", signature(call));
+  return lines.length > 0 ? branch(title, () => branches(lines, (make) => make()), level < 2 * LEVELS_OPEN) : title;
+}

@@ -68,13 +68,14 @@ function commandLabel(event) {
   if (verb === "advance") return `advance ${body.per_second === undefined ? body.blocks : `${body.per_second}/s`}`;
   if (verb === "reorg") return `reorg ${body.depth}`;
   if (verb === "reset") return `${body.faults ? "reset" : "clear history"} ${body.pool ?? ""}`;
-  return verb === "chain" ? plain(body?.verb) : plain(verb);
+  return verb === "chain" ? `${plain(body?.verb)} ${plain(body?.body?.method ?? body?.body?.contract ?? "")}` : plain(verb);
 }
 
 const HEADLINES = new Map(Object.entries({
   request: (event) => `${plain(event.call?.method)}: ${plain(event.status)}`,
   push: (event) => ["push skipped", "push"][event.copies] ?? "push repeated",
   call: (event) => `call ${plain(event.number)} ${event.ok ? "ok" : "failed"} in ${span(event.took_ms)}`,
+  contract: (event) => `${plain(event.caller)}: ${plain(event.contract)}.${plain(event.method)}${event.error ? ` ${plain(event.error.name)}` : ""}`,
   step: commandLabel,
   command: commandLabel,
   expiry: (event) => `faults of ${plain(event.provider)} expire`,
