@@ -114,7 +114,9 @@ def runs() -> None:
     failover = Path(__file__).parents[1] / "scenarios" / "examples" / "failover.yaml"
     timed("`run` of the failover example: 10 virtual minutes", command("run", failover), 11)
     reader = {"pool": "eth", "call": {"method": "eth_blockNumber"}, "attempts": 3, "rotate": True}
-    steps = [{"at": f"{n}s", "for": "500ms", "scenario": {f"eth:{n % 3 + 1}": {"mode": "error"}}} for n in range(50_000)]
+    steps = [
+        {"at": f"{n}s", "for": "500ms", "scenario": {f"eth:{n % 3 + 1}": {"mode": "error"}}} for n in range(50_000)
+    ]
     with tempfile.TemporaryDirectory() as folder:
         file, trace = Path(folder, "scenario.json"), Path(folder, "trace.jsonl")
         for name, scenario in [

@@ -5,6 +5,7 @@ pub mod classic;
 mod eth;
 mod fate;
 pub mod graphql;
+pub mod hathor;
 mod lava;
 mod ln;
 pub mod params;
@@ -20,6 +21,8 @@ use chainsim_engine::{Object, Refusal, unknown_name};
 pub struct Setup {
     /// Imitates the Python provider simulator in place of real nodes.
     pub classic: bool,
+    /// The blueprints that contracts can run.
+    pub library: hathor::Library,
 }
 
 /// Builds a chain from its own options in the scenario file.
@@ -30,6 +33,7 @@ type Build = fn(&Object, &Setup) -> Result<Box<dyn Chain>, Refusal>;
 const KINDS: &[(&str, Build)] = &[
     ("btc", btc::build),
     ("eth", eth::build),
+    ("hathor", hathor::build),
     ("lava", lava::build),
     ("ln", ln::build),
     ("solana", solana::build),

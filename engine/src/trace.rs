@@ -20,9 +20,15 @@ pub struct Trace {
 impl Trace {
     /// Starts a trace with its header. Each line reaches `out` in one `write_all`.
     pub fn new(header: &impl Serialize, out: impl Write + Send + 'static) -> Self {
+        Self::hashed_as(header, header, out)
+    }
+
+    /// As [`new`](Self::new), but the digest reads another header: one without what differs from machine to machine.
+    pub fn hashed_as(header: &impl Serialize, hashed: &impl Serialize, out: impl Write + Send + 'static) -> Self {
         let line = serde_json::to_vec(header).expect("a header is JSON");
         let mut trace = Self { seq: 0, sealed: false, line, hash: Sha256::new(), out: Box::new(out), failure: None };
         trace.end_line();
+        trace.hash = Sha256::new_with_prefix(serde_json::to_vec(hashed).expect("a header is JSON")).chain_update("\n");
         trace
     }
 

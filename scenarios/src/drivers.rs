@@ -19,6 +19,9 @@ use crate::report::Live;
 use crate::trace::{Header, Kept};
 use crate::{Error, OwnClients, OwnResult, Report, Scenario, World};
 
+/// Contracts nest 100 deep, each through Python's interpreter.
+const STACK_BYTES: usize = 16 << 20;
+
 /// How a world runs on real ports.
 #[derive(Clone, Debug)]
 pub struct ServeOptions {
@@ -130,7 +133,8 @@ impl Scenario {
         if let Some(threads) = options.threads {
             builder.worker_threads(threads);
         }
-        let threads = Threads(Some(builder.enable_all().thread_name("chainsim").build()?));
+        let threads =
+            Threads(Some(builder.enable_all().thread_name("chainsim").thread_stack_size(STACK_BYTES).build()?));
         let network = Real::new(threads.handle().clone(), options.bind, options.ports);
         let clock = if options.manual_clock { Clock::manual() } else { Clock::wall() };
         // Unbuffered, so that a recording that is killed ends with a whole line.

@@ -33,7 +33,7 @@ mod scenario;
 mod trace;
 mod world;
 
-pub use chainsim_chains::Setup;
+pub use chainsim_chains::{Setup, hathor};
 pub use chainsim_engine::{Advance, Command, Reorg, Reset, SetFaults, faults};
 pub use chainsim_net::transport::{Numbering, Stream};
 pub use chainsim_net::{Connector, Server};

@@ -13,7 +13,7 @@ use serde_json::json;
 use tokio::task::JoinSet;
 
 use crate::clients::{self, Attempt, Client, Finished, Observer, OwnClients};
-use crate::expect::{Tally, Watch};
+use crate::expect::{Tally, Watch, judge_contracts};
 use crate::file::WaitFor;
 use crate::{Error, Verdict, World};
 
@@ -118,6 +118,7 @@ impl World {
                 expectations.extend(watch.judge(*index, model.topology(), millis(end)));
             }
         }
+        expectations.extend(judge_contracts(spec, model, millis(start)));
         expectations.sort_by_key(|verdict| verdict.expectation);
         expectations.iter().for_each(|verdict| model.record("verdict", verdict));
         let refused_steps = model.refused_steps();

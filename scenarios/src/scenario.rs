@@ -41,7 +41,8 @@ impl Scenario {
         Self::load_with(path.as_ref(), Setup::default())
     }
 
-    pub fn load_with(path: &Path, setup: Setup) -> Result<Self, Error> {
+    pub fn load_with(path: &Path, mut setup: Setup) -> Result<Self, Error> {
+        setup.library.folder = path.parent().unwrap_or(path).into();
         Self::from_source(&Source::new(path.display(), &read_text(path, None)?), setup)
     }
 
@@ -55,11 +56,12 @@ impl Scenario {
     }
 
     pub fn from_json(scenario: &Value, setup: Setup) -> Result<Self, Error> {
-        Ok(Self::unchecked(Spec::read(scenario)?, setup).checked()?)
+        Ok(Self::unchecked(Spec::read(scenario)?, setup).with_blueprints()?.checked()?)
     }
 
     fn from_source(source: &Source, setup: Setup) -> Result<Self, Error> {
-        let read = Spec::read(&source.value()?).and_then(|spec| Self::unchecked(spec, setup).checked());
+        let read =
+            Spec::read(&source.value()?).and_then(|spec| Self::unchecked(spec, setup).with_blueprints()?.checked());
         read.map_err(|refusal| source.explain(refusal))
     }
 

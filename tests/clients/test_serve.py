@@ -83,7 +83,9 @@ def test_a_bad_variable_is_named(file, name):
 
 
 def test_debug_logs_carry_the_worlds_time_the_provider_and_the_request(file):
-    file.write_text(json.dumps(ONE_POOL | {"duration": "2s", "clients": {"a": {"pool": "eth", "call": {"method": "m"}}}}))
+    file.write_text(
+        json.dumps(ONE_POOL | {"duration": "2s", "clients": {"a": {"pool": "eth", "call": {"method": "m"}}}})
+    )
     logged = subprocess.run([BINARY, "run", file], env={"SIM_LOG_LEVEL": "debug"}, capture_output=True, text=True)
     assert 'request{at_ms=1001 provider="eth:1" method="m" id=2}' in logged.stderr
 

@@ -12,7 +12,10 @@ const MAX_LINES: usize = 100;
 
 #[test]
 fn examples_pass_and_match_their_snapshots() {
-    let files = ["", "faults", "surfaces", "field"].iter().flat_map(|folder| fs::read_dir(example(folder))).flatten();
+    let files = ["", "contracts", "faults", "surfaces", "field"]
+        .iter()
+        .flat_map(|folder| fs::read_dir(example(folder)))
+        .flatten();
     let mut files: Vec<PathBuf> = files.map(|file| file.unwrap().path()).collect();
     files.retain(|file| file.extension().is_some_and(|extension| extension == "yaml"));
     files.sort();

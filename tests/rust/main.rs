@@ -7,6 +7,7 @@ mod examples;
 mod faults;
 mod graphql;
 mod grpc;
+mod hathor;
 mod jsonrpc;
 mod judges;
 mod library;

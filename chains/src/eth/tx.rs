@@ -77,7 +77,7 @@ impl Tx {
 
     /// Whether it offers enough to be mined.
     pub fn meets_base_fee(&self) -> bool {
-        self.signed.max_fee_per_gas() >= BASE_FEE.into()
+        self.signed.max_fee_per_gas() >= u128::from(BASE_FEE)
     }
 
     /// The most that it can take from its sender.

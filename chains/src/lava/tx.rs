@@ -135,7 +135,7 @@ impl Tx {
         let (required, denom) = (self.gas_limit.div_ceil(GAS_PER_COIN), &network.denom);
         if self.gas_limit < Self::ANTE_GAS {
             self.out_of_gas("ReadFlat", Self::ANTE_GAS)
-        } else if self.fee.iter().any(|coin| coin.denom == *denom && coin.amount >= required.into()) {
+        } else if self.fee.iter().any(|coin| coin.denom == *denom && coin.amount >= u128::from(required)) {
             Ok(())
         } else {
             let got = written(&self.fee);

@@ -35,6 +35,11 @@ pub trait Chain: Any + Send {
         Ok(Payload::json(result))
     }
 
+    /// How its REST routes behave, unless as those of a Cosmos gateway.
+    fn plain_rest(&self) -> Option<PlainRest> {
+        None
+    }
+
     /// The errors that `error_stub` can name, each as it is sent.
     fn error_stubs(&self, _interface: Interface) -> Object {
         Object::new()
@@ -101,6 +106,13 @@ pub struct Profile {
     pub max_reorg_depth: u64,
     /// The verbs of its own commands, each a timeline step and a control route.
     pub commands: &'static [&'static str],
+}
+
+/// REST routes that the chain itself tells apart by their paths, and that a dApp may read from a browser.
+#[derive(Clone, Copy, Debug)]
+pub struct PlainRest {
+    /// The body that carries an error's message.
+    pub error: fn(&str) -> Value,
 }
 
 /// Something that a subscriber may hear of.

@@ -22,7 +22,8 @@ impl Topology {
     ) -> Result<Self, Refusal> {
         let mut topology = Self::default();
         for (track, ((name, spec), chain)) in chains.iter().zip(built).enumerate() {
-            topology.chains.insert(name.clone(), ChainInfo { spec: spec.clone(), profile: chain.profile(), track });
+            let (profile, plain_rest) = (chain.profile(), chain.plain_rest());
+            topology.chains.insert(name.clone(), ChainInfo { spec: spec.clone(), profile, plain_rest, track });
         }
         for (name, spec) in chains {
             topology.check_chain(name, spec).map_err(|refusal| refusal.about(name).under("chains"))?;

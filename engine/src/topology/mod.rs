@@ -8,7 +8,7 @@ use std::ops::Range;
 use indexmap::IndexMap;
 pub use spec::{ChainSpec, Interface, PoolSpec, Ports, Transport};
 
-use crate::chain::Profile;
+use crate::chain::{PlainRest, Profile};
 use crate::{Refusal, unknown_name};
 
 #[derive(Clone, Debug, Default)]
@@ -23,6 +23,7 @@ pub struct Topology {
 pub struct ChainInfo {
     pub spec: ChainSpec,
     pub profile: Profile,
+    pub plain_rest: Option<PlainRest>,
     /// The chain whose head it has: itself, unless it follows another.
     pub track: usize,
 }

@@ -92,6 +92,21 @@ impl Runner {
         Self(Arc::new(Mutex::new(fork)))
     }
 
+    /// Takes the blueprints and labels of another runner that this one lacks.
+    pub fn learn_from(&self, other: &Self) {
+        let (blueprints, labels) = {
+            let other = other.0.lock();
+            (other.blueprints.clone(), other.labels.clone())
+        };
+        let mut machine = self.0.lock();
+        for (id, blueprint) in blueprints {
+            machine.blueprints.entry(id).or_insert(blueprint);
+        }
+        for (id, label) in labels {
+            machine.labels.entry(id).or_insert(label);
+        }
+    }
+
     /// Refuses to put other code under an id that is taken, since live contracts would run it.
     pub fn register(&self, id: BlueprintId, blueprint: Arc<dyn Blueprint>) -> Result<()> {
         let mut machine = self.0.lock();

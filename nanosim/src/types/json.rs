@@ -37,7 +37,7 @@ impl Value {
 }
 
 impl Type {
-    /// Reads and checks a value of this type. Text that is not a valid address or id is looked up in `names`.
+    /// Reads and checks a value of this type. Text that is not a valid address, id or number is looked up in `names`.
     pub fn from_json(&self, json: &Json, names: Names) -> Result<Value> {
         self.normalize(&self.read_json(json, names)?)
     }
@@ -52,7 +52,7 @@ impl Type {
                 number.to_string().parse::<Int>().ok().map(Value::Int)
             }
             (Self::Int | Self::Amount | Self::Timestamp, Json::String(text)) => {
-                text.parse::<Int>().ok().map(Value::Int)
+                text.parse::<Int>().ok().map(Value::Int).or_else(|| names(self, text))
             }
             (Self::Str, Json::String(text)) => Some(text.as_str().into()),
             (Self::Bytes | Self::Script, Json::String(text)) => hex::decode(text).ok().map(|bytes| bytes[..].into()),

@@ -1,6 +1,7 @@
 //! HTTP/1.1 and plaintext HTTP/2 on a provider's port: reads each request, and hands it to its surface.
 
 mod body;
+mod cors;
 mod delivery;
 mod spellings;
 
@@ -12,6 +13,7 @@ use std::time::Duration;
 
 pub(crate) use body::Body;
 use bytes::Bytes;
+use chainsim_engine::chain::PlainRest;
 use chainsim_engine::topology::{Interface, Transport};
 use chainsim_engine::{Arrival, Call, Request, Status};
 pub(crate) use delivery::{Message, add_headers, retry_after};
@@ -40,6 +42,7 @@ pub(crate) type Response = http::Response<Body>;
 /// What the requests of one connection share.
 pub(crate) struct Caller {
     pub link: Arc<Link>,
+    plain_rest: Option<PlainRest>,
     /// The `Content-Type` of its JSON replies.
     json: OnceLock<HeaderValue>,
     /// HTTP/2 streams opened so far.
@@ -48,13 +51,18 @@ pub(crate) struct Caller {
 
 /// Serves one connection to a provider.
 pub(crate) async fn serve(server: Server, endpoint: usize, stream: Stream, peer: IpAddr) {
-    let at = server.model.topology().endpoints[endpoint];
+    let topology = server.model.topology();
+    let (at, plain_rest) =
+        (topology.endpoints[endpoint], topology.chains[topology.provider_at(endpoint).chain].plain_rest);
     Link::run(server, endpoint, stream, peer, async move |link, wire| {
-        let caller = Arc::new(Caller { link, json: OnceLock::new(), streams: AtomicU32::new(0) });
+        let caller = Arc::new(Caller { link, plain_rest, json: OnceLock::new(), streams: AtomicU32::new(0) });
         match (at.transport, at.interface) {
             (Transport::Ws, _) => websocket::serve(caller, wire).await,
             (_, Interface::JsonRpc) => speak(wire, move |request| exchange::<JsonRpc>(caller.clone(), request)).await,
             (_, Interface::GraphQl) => speak(wire, move |request| exchange::<GraphQl>(caller.clone(), request)).await,
+            (_, Interface::Rest) if caller.plain_rest.is_some() => {
+                speak(wire, move |request| exchange_with_browsers(caller.clone(), request)).await;
+            }
             (_, Interface::Rest) => speak(wire, move |request| exchange::<Rest>(caller.clone(), request)).await,
             (_, Interface::TendermintRpc) => {
                 speak(wire, move |request| exchange::<Tendermint>(caller.clone(), request)).await;
@@ -110,7 +118,13 @@ async fn exchange<S: Surface>(caller: Arc<Caller>, request: http::Request<Incomi
     let mut arrival = pending.arrival.take().unwrap_or_default();
     let (response, message) = match body {
         Ok(body) => {
-            let decoded = S::decode(&Asked { head: &head, body: &body, headers: &arrival.headers, server });
+            let decoded = S::decode(&Asked {
+                head: &head,
+                body: &body,
+                headers: &arrival.headers,
+                server,
+                plain_rest: caller.plain_rest,
+            });
             (arrival.bytes, arrival.details) =
                 (body.len() + head.uri.path_and_query().map_or(0, |target| target.as_str().len()), decoded.details);
             let response = server.model.serve(arrival, decoded.request);
@@ -123,6 +137,19 @@ async fn exchange<S: Surface>(caller: Arc<Caller>, request: http::Request<Incomi
         }
     };
     caller.deliver(head.version, response, message, S::CUT_BODY, busy).await
+}
+
+/// As [`exchange`], for routes that a dApp reads. A preflight meets no fault, so that the request itself does.
+async fn exchange_with_browsers(caller: Arc<Caller>, request: http::Request<Incoming>) -> Response {
+    let allowed = cors::headers(request.headers());
+    let mut response = match *request.method() {
+        http::Method::OPTIONS => caller.respond(Message::text(204, ""), Body::whole),
+        _ => exchange::<Rest>(caller, request).await,
+    };
+    for (name, value) in &allowed {
+        response.headers_mut().entry(name).or_insert(value.clone());
+    }
+    response
 }
 
 fn unread() -> Request {

@@ -10,6 +10,7 @@ mod tendermint;
 use std::ops::Deref;
 
 use bytes::Bytes;
+use chainsim_engine::chain::PlainRest;
 use chainsim_engine::faults::Entry;
 use chainsim_engine::{Headers, Object, Outcome, Request, Response};
 pub(crate) use graphql::GraphQl;
@@ -46,6 +47,7 @@ pub(crate) struct Asked<'a> {
     pub body: &'a Bytes,
     pub headers: &'a Headers,
     pub server: &'a Server,
+    pub plain_rest: Option<PlainRest>,
 }
 
 pub(crate) struct Decoded<Context> {

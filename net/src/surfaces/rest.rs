@@ -1,6 +1,6 @@
-//! A Cosmos node's REST gateway.
+//! REST: a Cosmos node's gateway, or the plain routes of a chain that has its own.
 
-use chainsim_engine::chain::Failure;
+use chainsim_engine::chain::{Failure, PlainRest};
 use chainsim_engine::{Call, Object, Outcome, Request, Response, Status, grpc};
 use chainsim_proto::{Api, HEIGHT};
 use http::header::ALLOW;
@@ -15,6 +15,12 @@ use crate::Style;
 use crate::http::Message;
 
 pub(crate) struct Rest;
+
+pub(crate) enum Dialect {
+    /// With the height whose state was asked for.
+    Gateway(Option<u64>),
+    Plain(PlainRest),
+}
 
 fn routes(style: Style) -> &'static Api {
     if style == Style::Classic { Api::classic_rest() } else { Api::whole() }
@@ -40,8 +46,7 @@ fn status_of(code: &Value) -> u16 {
 }
 
 impl Surface for Rest {
-    /// The height whose state was asked for.
-    type Context = Option<u64>;
+    type Context = Dialect;
 
     const CUT_BODY: &'static str = r#"{"block":"#;
     const DOTTED_FIELDS: bool = true;
@@ -64,11 +69,13 @@ impl Surface for Rest {
         Some(Message { headers: vec![(ALLOW, HeaderValue::from_static(allow))], ..Message::text(204, "") })
     }
 
-    fn decode(&Asked { head, body, headers, server }: &Asked) -> Decoded<Option<u64>> {
+    fn decode(&Asked { head, body, headers, server, plain_rest }: &Asked) -> Decoded<Dialect> {
         let reads = head.method == Method::GET || head.method == Method::HEAD;
         let (mut params, mut route) = (query(head), head.uri.path());
         let verb = if reads { "GET" } else { head.method.as_str() };
-        if let Some((method, variables)) = routes(server.options.style).resolve(verb, route) {
+        if plain_rest.is_none()
+            && let Some((method, variables)) = routes(server.options.style).resolve(verb, route)
+        {
             route = &method.route[verb.len() + 1..];
             let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into();
             params.extend(variables.into_iter().map(|(name, text)| (name.into(), decoded(text))));
@@ -80,7 +87,8 @@ impl Surface for Rest {
         };
         let height = head.headers.get(HEIGHT).or_else(|| head.headers.get("grpc-metadata-x-cosmos-block-height"));
         let height = height.map(|height| String::from_utf8_lossy(height.as_bytes()));
-        let context = height.as_ref().and_then(|height| height.parse().ok()).filter(|&height| height > 0);
+        let asked_height = height.as_ref().and_then(|height| height.parse().ok()).filter(|&height| height > 0);
+        let context = plain_rest.map_or(Dialect::Gateway(asked_height), Dialect::Plain);
         params.extend(height.map(|height| (HEIGHT.into(), height.into())));
         if !reads && !body.trim_ascii().is_empty() {
             let json = serde_json::from_slice(body).unwrap_or_else(|_| String::from_utf8_lossy(body).into());
@@ -95,26 +103,35 @@ impl Surface for Rest {
         Decoded { request: Request::One(call), details, context }
     }
 
-    fn encode(asked_height: Option<u64>, response: &Response, style: Style) -> Message {
+    fn encode(dialect: Dialect, response: &Response, style: Style) -> Message {
         let reply = &response.replies[0];
-        let mut message = match &reply.outcome {
-            Outcome::Result(result) => Message::json_text(reply.http_status, result.0.clone()),
-            Outcome::Failure(Failure { error, http_status, status }) => match style {
+        let mut message = match (&reply.outcome, &dialect) {
+            (Outcome::Result(result), _) => Message::json_text(reply.http_status, result.0.clone()),
+            (Outcome::Failure(Failure { error, http_status, .. }), Dialect::Plain(_)) => {
+                Message::json(http_status.unwrap_or(500), error)
+            }
+            (Outcome::Error { message, .. }, Dialect::Plain(plain)) => {
+                Message::json(if reply.http_status == 200 { 500 } else { reply.http_status }, &(plain.error)(message))
+            }
+            (Outcome::RateLimit(_), Dialect::Plain(plain)) => Message::json(429, &(plain.error)("Too many requests")),
+            (Outcome::Failure(Failure { error, http_status, status }), _) => match style {
                 Style::Classic if *status != Status::NotFound => {
                     Message::json(http_status.unwrap_or(500), &json!({ "error": error }))
                 }
                 _ => Message::json(http_status.unwrap_or_else(|| status_of(&error["code"])), error),
             },
-            Outcome::Error { code, message } => {
+            (Outcome::Error { code, message }, _) => {
                 // A gateway never sends an error with 200, which is what `http_status` is unless set.
                 let unset = reply.http_status == 200 && style == Style::Node;
                 let status = if unset { status_of(code) } else { reply.http_status };
                 Message::json(status, &json!({ "code": code, "message": message }))
             }
-            Outcome::RateLimit(_) => Message::json(429, &too_many_requests()),
+            (Outcome::RateLimit(_), _) => Message::json(429, &too_many_requests()),
             _ => Message::json(reply.http_status, &reply.entry.as_ref().map(|entry| &entry.body)),
         };
-        if let (Outcome::Result(_), Some(height), Style::Node) = (&reply.outcome, asked_height.or(reply.tip), style) {
+        if let (Outcome::Result(_), Dialect::Gateway(asked), Style::Node) = (&reply.outcome, dialect, style)
+            && let Some(height) = asked.or(reply.tip)
+        {
             message.headers.push((HeaderName::from_static("grpc-metadata-x-cosmos-block-height"), height.into()));
         }
         Message { body: patched(message.body, reply.entry.as_deref()), ..message }

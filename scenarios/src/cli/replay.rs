@@ -27,7 +27,8 @@ pub(super) struct Replay {
 }
 
 impl Replay {
-    pub fn execute(self, setup: Setup) -> Result<bool, Error> {
+    pub fn execute(self, mut setup: Setup) -> Result<bool, Error> {
+        setup.library.folder = self.trace.parent().unwrap_or(&self.trace).into();
         let in_file = |error| Error::new(format!("{}: {error}", self.trace.display()));
         let trace = read_text(&self.trace, Some(MAX_TRACE_BYTES))?;
         let written_by = Header::read(&trace).map_err(in_file)?.written_by;

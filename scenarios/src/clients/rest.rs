@@ -1,4 +1,4 @@
-//! A Cosmos node's REST gateway, and Tendermint RPC by URL.
+//! REST, and Tendermint RPC by URL.
 
 use bytes::Bytes;
 use chainsim_engine::{Refusal, parse};
@@ -55,6 +55,11 @@ impl Protocol for Rest {
         let error = body.as_ref().ok().map(|body| body.get("error").unwrap_or(body));
         if let Some(error) = error.filter(|error| error["code"].is_i64() && error["message"].is_string()) {
             return Err(describe_error(error));
+        }
+        if let Some(why) =
+            error.and_then(Value::as_str).filter(|_| body.as_ref().is_ok_and(|body| body["success"] == false))
+        {
+            return Err(format!("HTTP {}: {why}", reply.status.as_u16()));
         }
         reply.successful()?;
         match body.map_err(|_| "the reply is not JSON")? {

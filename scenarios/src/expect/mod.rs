@@ -1,13 +1,16 @@
 //! What a run must show. Each expectation watches one client's calls as they end, and gives verdicts at the end.
 
 mod bounds;
+mod contracts;
 mod tally;
 
 use std::time::Duration;
 
+use chainsim_chains::hathor::{BalanceOf, EventsOf, ViewOf};
 use chainsim_engine::faults::percentile;
 use chainsim_engine::topology::Topology;
 use chainsim_engine::{Millis, Model, Refusal, Span, millis, unknown_name};
+pub(crate) use contracts::judge_contracts;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -18,10 +21,11 @@ use crate::clients::Finished;
 use crate::file::Spec;
 use crate::judge::Case;
 
-/// One or more things that must hold of a client's calls.
+/// One or more things that must hold of a client's calls, or one of a contract.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Expectation {
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub client: String,
     /// Counts only the calls that began at this time or later,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,6 +72,21 @@ pub(crate) struct Expectation {
     /// Each call that begins this long after the faults end succeeds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recovers_within: Option<Span>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub view: Option<ViewOf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub balance: Option<BalanceOf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub events: Option<EventsOf>,
+    /// What `view`, `balance` or `events` must give.
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "contracts::given")]
+    pub equals: Option<serde_json::Value>,
+    /// When the contract is read; by default at the end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at: Option<Span>,
+    /// The contract's chain, where several have contracts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chain: Option<String>,
 }
 
 /// Whether one thing that was expected held.
@@ -75,6 +94,7 @@ pub(crate) struct Expectation {
 pub struct Verdict {
     /// The position of its entry in `expect`.
     pub expectation: usize,
+    /// Empty if it is of a contract.
     pub client: String,
     /// Its key in that entry; or how that failed, where there are several ways, such as `missing_log`.
     pub kind: &'static str,
@@ -97,6 +117,12 @@ pub(crate) struct Ruling {
 impl Expectation {
     /// Refuses an expectation that could not be judged.
     pub fn check(&self, spec: &Spec, model: &Model) -> Result<(), Refusal> {
+        if let Some(reading) = self.reading() {
+            return self.check_reading(reading, spec, model);
+        }
+        if self.client.is_empty() || self.equals.is_some() || self.at.is_some() || self.chain.is_some() {
+            return Err(Refusal::new("an expectation has a client, or else a view, balance or events with equals"));
+        }
         if !spec.clients.contains_key(&self.client) {
             let known = unknown_name(&self.client, spec.clients.keys());
             return Err(Refusal::of("client", format!("no client '{}': {known}", self.client)));

@@ -1,9 +1,11 @@
 //! The scenario file: its shape, and where in its text an error lies.
 
+mod blueprints;
 mod source;
 mod step;
 
 use std::borrow::Cow;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use chainsim_engine::topology::{ChainSpec, PoolSpec};
@@ -46,6 +48,12 @@ pub(crate) struct Spec {
     pub chains: IndexMap<String, ChainSpec>,
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub pools: IndexMap<String, PoolSpec>,
+    /// Python blueprints to load, besides those that `create` steps name.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub blueprints: Vec<String>,
+    /// Where blueprint files are; by default beside this file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blueprint_folder: Option<PathBuf>,
     pub network: Network,
     /// On real ports: the clients and the timeline start once this answers.
     #[serde(skip_serializing_if = "Option::is_none")]

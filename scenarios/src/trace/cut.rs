@@ -25,7 +25,7 @@ struct Traffic {
 /// The scenario as YAML.
 pub(crate) fn cut_down(trace: &str, setup: Setup) -> Result<String, Error> {
     let header = Header::read(trace)?;
-    let scenario = Scenario::from_json(&header.scenario, setup)?;
+    let scenario = header.to_scenario(setup)?;
     let (topology, _) = scenario.topology()?;
     let healthy = scenario.model(chainsim_engine::Clock::manual())?.settings();
     let real_ports = header.ports.unwrap_or_else(|| topology.endpoints.iter().map(|at| at.port).collect());

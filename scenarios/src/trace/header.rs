@@ -1,9 +1,13 @@
 //! A trace's first line: all that it takes to run it again, and no credential.
 
 use std::io::Write;
+use std::path::{Path, PathBuf};
 
+use chainsim_chains::Setup;
+use chainsim_chains::hathor::Library;
 use chainsim_engine::topology::Topology;
 use chainsim_engine::{Clock, Trace, millis};
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -13,7 +17,7 @@ use crate::{Error, Scenario};
 const VERSION: u64 = 1;
 const HIDDEN: &str = "hidden";
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Header {
     chainsim_trace: u64,
     /// The version of chainsim that wrote it.
@@ -25,6 +29,12 @@ pub(crate) struct Header {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ports: Option<Vec<u16>>,
     pub scenario: Value,
+    /// The fingerprint of each blueprint file.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    blueprints: IndexMap<String, String>,
+    /// Where they were. The digest leaves this out, so that it is the same on any machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    blueprint_folder: Option<PathBuf>,
 }
 
 impl Header {
@@ -40,7 +50,10 @@ impl Header {
                 .filter(|(name, _)| !is_public(name))
                 .for_each(|(_, value)| *value = HIDDEN.into());
         }
+        let files = scenario.setup.library.loaded.iter();
         Self {
+            blueprints: files.map(|(file, loaded)| (file.clone(), loaded.fingerprint.clone())).collect(),
+            blueprint_folder: spec.blueprint_folder.take(),
             chainsim_trace: VERSION,
             written_by: env!("CARGO_PKG_VERSION").into(),
             seed: spec.seed,
@@ -62,8 +75,26 @@ impl Header {
         }
     }
 
+    /// The scenario that ran. Its blueprint files must be unchanged: where they were, or else in the setup's folder.
+    pub fn to_scenario(&self, mut setup: Setup) -> Result<Scenario, Error> {
+        let check = |folder: &Path| {
+            self.blueprints.iter().try_for_each(|(file, recorded)| match folder.join(file) {
+                path if Library::fingerprint(&path)? == *recorded => Ok(()),
+                path => Err(format!("the blueprint {} has changed since the trace was written", path.display())),
+            })
+        };
+        if let Some(folder) = &self.blueprint_folder {
+            match check(folder) {
+                Ok(()) => setup.library.folder = folder.clone(),
+                Err(why) => check(&setup.library.folder)
+                    .map_err(|_| Error::new(format!("{why}; put the one that ran there, or beside the trace")))?,
+            }
+        }
+        Ok(Scenario::from_json(&self.scenario, setup)?.seed(self.seed))
+    }
+
     pub fn begin(&self, out: impl Write + Send + 'static) -> Trace {
-        let trace = Trace::new(self, out);
+        let trace = Trace::hashed_as(self, &Self { blueprint_folder: None, ..self.clone() }, out);
         if self.ports.is_some() { trace.sealed() } else { trace }
     }
 }

@@ -1,5 +1,6 @@
 //! Traces: their header, their telling, and their replay.
 
+mod contracts;
 mod cut;
 mod header;
 mod replay;

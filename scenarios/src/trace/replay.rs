@@ -39,7 +39,7 @@ pub struct Difference {
 /// Replays a trace in JSON Lines.
 pub fn replay(trace: String, setup: Setup) -> Result<Replayed, Error> {
     let header = Header::read(&trace)?;
-    let scenario = Scenario::from_json(&header.scenario, setup)?.seed(header.seed);
+    let scenario = header.to_scenario(setup)?;
     let reader = Reader(Arc::new(Mutex::new(Reading { trace, at: 0, lines: 0, difference: None })));
     match &header.ports {
         Some(ports) => feed(&scenario, &header, ports, &reader)?,

@@ -4,6 +4,8 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
+use super::contracts;
+
 /// Tells the events of a trace in JSON Lines.
 pub fn story(trace: &str) -> String {
     let mut story = String::new();
@@ -41,6 +43,8 @@ fn tell(event: &Value) -> (String, String) {
         "call" => {
             (field("client"), format!("call {} FAILED in {}ms: {}", field("number"), field("took_ms"), field("failed")))
         }
+        "contract" => contracts::tell(event),
+        kind @ ("step" | "command") if let Some(sending) = contracts::sending(event) => (kind.into(), sending),
         "verdict" => (if event["passed"] == true { "ok" } else { "FAIL" }.into(), field("message")),
         "end" => ("end".into(), if event["passed"] == true { "passed" } else { "FAILED" }.into()),
         kind => {
@@ -64,7 +68,7 @@ fn reply(brief: &Value) -> String {
 }
 
 /// JSON with few marks: no quotes, and no brackets around the outermost list.
-fn plain(value: &Value) -> String {
+pub(super) fn plain(value: &Value) -> String {
     let nested = |value: &Value| if value.is_array() { format!("[{}]", plain(value)) } else { plain(value) };
     match value {
         Value::String(text) => text.replace('\n', "\\n"),

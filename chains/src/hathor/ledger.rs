@@ -1,0 +1,152 @@
+//! Every transaction that was sent, each time that it ran, and the state after each block that ran one.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use chainsim_engine::Millis;
+use chainsim_engine::chain::{BlockId, Tip, Track, View};
+use nanosim::{
+    Action, Address, Block, BlueprintId, Caller, Context, ContractId, Execution, Fee, LogEntry, Receipt, Runner, State,
+    Target, Transaction, Value, VertexId,
+};
+
+use super::Hathor;
+
+/// A transaction. All but its runs is fixed when it is sent.
+pub(super) struct Sent {
+    pub hash: VertexId,
+    pub contract: ContractId,
+    pub blueprint: BlueprintId,
+    pub creates: bool,
+    pub method: String,
+    pub args: Vec<Value>,
+    pub caller: Address,
+    /// How many transactions its caller sent before.
+    pub seqnum: u64,
+    pub actions: Vec<Action>,
+    pub fees: Vec<Fee>,
+    /// The failure that its sender expects.
+    pub fails: Option<String>,
+    pub at: Millis,
+    /// The chain's height at that time.
+    pub height: u64,
+    /// One for each branch that ran it, oldest first.
+    pub runs: Vec<Run>,
+}
+
+pub(super) struct Run {
+    pub block: BlockId,
+    pub outcome: nanosim::Result<Receipt>,
+}
+
+impl Run {
+    /// `None` if the transaction was invalid, so that no contract saw it.
+    pub fn execution(&self) -> Option<&Execution> {
+        self.outcome
+            .as_ref()
+            .map_or_else(|error| error.execution(), |receipt| Some(&receipt.execution))
+            .map(Arc::as_ref)
+    }
+
+    /// The contracts that it called, if it succeeded.
+    pub fn contracts(&self) -> impl Iterator<Item = ContractId> {
+        self.outcome.iter().flat_map(|receipt| &receipt.execution.entries).filter_map(|entry| match entry {
+            LogEntry::CallBegin { contract, .. } => Some(*contract),
+            _ => None,
+        })
+    }
+}
+
+impl Sent {
+    pub fn run_on(&self, tip: &Tip) -> Option<&Run> {
+        self.runs.iter().rfind(|run| run.block.height <= tip.height && tip.lineage.contains(run.block))
+    }
+
+    fn run(&self, runner: &Runner, block: Block) -> nanosim::Result<Receipt> {
+        let context = Context::new(Caller::Address(self.caller), block, self.hash);
+        runner.submit(&Transaction {
+            contract: self.contract,
+            target: if self.creates { Target::Create(self.blueprint) } else { Target::Method(&self.method) },
+            args: self.args.clone().into(),
+            context: Context { actions: self.actions.clone(), ..context },
+            fees: self.fees.clone(),
+        })
+    }
+}
+
+/// Transactions are named by their position in `sent`, which is also the order in which they run on any branch.
+#[derive(Default)]
+pub(super) struct Ledger {
+    pub sent: Vec<Sent>,
+    /// The transactions that the canonical chain has not run: the last of `sent`.
+    pub waiting: std::ops::Range<usize>,
+    /// The transaction that creates each contract, whose hash is the contract's id.
+    pub creations: BTreeMap<ContractId, usize>,
+    /// The transactions that named each contract, or that called it on some branch.
+    pub histories: BTreeMap<ContractId, BTreeSet<usize>>,
+    seqnums: BTreeMap<Address, u64>,
+    pub genesis: State,
+    /// Of every branch, since a provider may still be on one that lost.
+    states: BTreeMap<BlockId, State>,
+}
+
+impl Ledger {
+    /// The hash of the next transaction, unless that creates a contract with a name.
+    pub fn next_hash(&self, track: &Track) -> [u8; 32] {
+        track.hash("tx", BlockId { height: self.sent.len() as u64, branch: 0 }, 0)
+    }
+
+    pub fn find(&self, track: &Track, hash: &[u8]) -> Option<usize> {
+        let hash: [u8; 32] = hash.try_into().ok()?;
+        let numbered = || track.locate("tx", &hash).map(|(place, _)| place.height as usize);
+        let number = self.creations.get(&hash.into()).copied().or_else(numbered)?;
+        (self.sent.get(number)?.hash == hash.into()).then_some(number)
+    }
+
+    pub fn send(&mut self, mut sent: Sent) {
+        let (number, seqnum) = (self.sent.len(), self.seqnums.entry(sent.caller).or_default());
+        sent.seqnum = std::mem::replace(seqnum, *seqnum + 1);
+        self.creations.extend(sent.creates.then_some((sent.contract, number)));
+        self.histories.entry(sent.contract).or_default().insert(number);
+        self.sent.push(sent);
+        self.waiting.end += 1;
+    }
+
+    pub fn state(&self, tip: &Tip) -> &State {
+        let mut newest_first = self.states.range(..=BlockId { height: tip.height, branch: u32::MAX }).rev();
+        newest_first.find(|(block, _)| tip.lineage.contains(**block)).map_or(&self.genesis, |(_, state)| state)
+    }
+
+    /// Has the transactions of the canonical blocks above a height wait again.
+    pub fn undo_above(&mut self, height: u64) {
+        let stays = |sent: &Sent| sent.runs.last().is_some_and(|run| run.block.height <= height);
+        self.waiting.start = self.sent[..self.waiting.start].partition_point(stays);
+    }
+
+    /// Runs all that waits and was sent before this view's newest block, in that block. `runner` is at its parent.
+    pub fn mine(&mut self, runner: &Runner, view: &View) -> std::ops::Range<usize> {
+        let (id, block) = (view.tip.id(), Hathor::block(view));
+        let first = self.waiting.start;
+        self.waiting.start += self.sent[first..].partition_point(|sent| sent.height < block.height);
+        let mut changed = false;
+        for number in first..self.waiting.start {
+            let sent = &mut self.sent[number];
+            let run = Run { block: id, outcome: sent.run(runner, block) };
+            changed |= run.outcome.is_ok();
+            for contract in run.contracts().filter(|contract| *contract != sent.contract) {
+                self.histories.entry(contract).or_default().insert(number);
+            }
+            sent.runs.reserve_exact(1);
+            sent.runs.push(run);
+        }
+        if changed {
+            self.states.insert(id, runner.read(State::clone));
+        }
+        first..self.waiting.start
+    }
+}
+
+/// A block's time as contracts see it.
+pub(super) fn timestamp(track: &Track, height: u64) -> u32 {
+    (track.timestamp_ms(height) / 1000).try_into().unwrap_or(u32::MAX)
+}
