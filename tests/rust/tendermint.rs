@@ -3,6 +3,7 @@
 use chainsim::{Scenario, Value, World, json};
 
 use crate::support::{Reply, on_both, post, raw_post, read_to_end, request, rpc, send, set};
+use crate::websocket::{call, next, open};
 
 const NODE: &str = "tm:1";
 
@@ -178,5 +179,27 @@ fn by_default_it_answers_as_cometbft() {
         let why = "height 5000001 must be less than or equal to the current blockchain height 5000000";
         assert_eq!((above.status, &above.json()["error"]["data"]), (500, &json!(why)));
         assert_eq!(post(&world, NODE, &rpc(1, "block", json!(["5000001"]))).await.status, 200);
+    });
+}
+
+#[test]
+fn a_subscriber_hears_each_block_until_it_leaves_or_falls_behind() {
+    on_both(&lava(), async |world| {
+        let (mut socket, query) = (open(&world, NODE).await, json!({ "query": "tm.event='NewBlock'" }));
+        assert_eq!(call(&mut socket, "subscribe", query.clone()).await, json!({}));
+        world.advance_blocks("lava", 1).await.unwrap();
+        let push = next(&mut socket).await;
+        assert_eq!((&push["id"], &push["result"]["events"]), (&json!(1), &json!({ "tm.event": ["NewBlock"] })));
+        assert_eq!(push["result"]["data"]["value"]["block"], call(&mut socket, "block", json!([])).await["block"]);
+
+        assert_eq!(call(&mut socket, "unsubscribe", query.clone()).await, json!({}));
+        world.advance_blocks("lava", 1).await.unwrap();
+        assert_eq!(call(&mut socket, "subscribe", query).await, json!({}));
+
+        set(&world, NODE, json!({ "push_buffer": 1 })).await;
+        world.advance_blocks("lava", 3).await.unwrap();
+        assert_eq!(next(&mut socket).await["result"]["data"]["value"]["block"]["header"]["height"], "5000003");
+        let why = "subscription was cancelled (reason: client is not pulling messages fast enough)";
+        assert_eq!(next(&mut socket).await["error"], json!({ "code": -32000, "message": "Server error", "data": why }));
     });
 }
