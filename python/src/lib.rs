@@ -1,5 +1,6 @@
 //! The native half of the wheel: it converts values, and hosts Python blueprints on `nanosim`.
 
+mod bridge;
 mod containers;
 mod context;
 mod convert;
@@ -10,6 +11,7 @@ mod host;
 mod plan;
 mod runtime;
 mod scope;
+mod world;
 
 pub use host::PythonLoader;
 use pyo3::prelude::*;
@@ -21,6 +23,8 @@ mod native {
     use ripemd::Ripemd160;
     use sha2::{Digest, Sha256};
 
+    #[pymodule_export]
+    use crate::bridge::Bridge;
     #[pymodule_export]
     use crate::context::Context;
     use crate::errors::OrRaise;
@@ -36,11 +40,13 @@ mod native {
     use crate::runtime::{Runtime, Snapshot};
     #[pymodule_export]
     use crate::scope::{Logger, Scope};
+    #[pymodule_export]
+    use crate::world::Served;
 
     /// Runs the Rust command, and gives its exit status.
     #[pyfunction]
     fn main(py: Python, arguments: Vec<std::ffi::OsString>) -> u8 {
-        py.detach(|| chainsim::cli::main(arguments, chainsim::Setup::default()))
+        py.detach(|| chainsim::cli::main(arguments, crate::setup()))
     }
 
     #[pyfunction]
@@ -68,6 +74,11 @@ mod native {
     fn child_token_uid(parent: &[u8], salt: &[u8], symbol: &str) -> PyResult<Vec<u8>> {
         Ok(ContractId::new(parent).or_raise()?.child_token(salt, symbol).as_bytes().to_vec())
     }
+}
+
+/// A world whose scenario may name Python blueprints.
+fn setup() -> chainsim::Setup {
+    chainsim::Setup { library: chainsim::hathor::Library::with_loader(PythonLoader), ..Default::default() }
 }
 
 /// Looks a Python object up once, and keeps it.

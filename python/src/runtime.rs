@@ -23,7 +23,7 @@ use crate::{Object, imported};
 
 /// The whole state of a simulator at one moment: contracts, tokens, clock, ids, randomness, events and logs.
 #[pyclass(frozen, module = "chainsim.nano")]
-pub struct Snapshot(State);
+pub struct Snapshot(pub State);
 
 #[pymethods]
 impl Snapshot {
@@ -40,13 +40,13 @@ impl Snapshot {
 
 #[pyclass(frozen, subclass, module = "chainsim._native")]
 pub struct Runtime {
-    sim: Simulator,
+    pub sim: Simulator,
     /// A note joins the text that `pytest.raises(match=)` searches, which existing suites do not expect.
     adds_notes: bool,
 }
 
 impl Runtime {
-    fn failed(&self, py: Python, error: &Error) -> PyErr {
+    pub fn failed(&self, py: Python, error: &Error) -> PyErr {
         let exception = to_exception(py, error);
         let explain = || {
             imported!(py, "chainsim.nano.failures", "explain")?.call1((
@@ -58,12 +58,12 @@ impl Runtime {
         explain().err().unwrap_or(exception)
     }
 
-    fn result<'py>(&self, py: Python<'py>, outcome: nanosim::Result<Receipt>) -> PyResult<Object<'py>> {
+    pub fn result<'py>(&self, py: Python<'py>, outcome: nanosim::Result<Receipt>) -> PyResult<Object<'py>> {
         let receipt = outcome.map_err(|error| self.failed(py, &error))?;
         from_value(py, &receipt.method.returns, &receipt.value)
     }
 
-    fn sender(&self, caller: &Object, actions: Option<&Object>, fees: Option<&Object>) -> PyResult<Sender> {
+    pub fn sender(&self, caller: &Object, actions: Option<&Object>, fees: Option<&Object>) -> PyResult<Sender> {
         let caller = match caller.cast::<PyString>() {
             Ok(name) => Caller::Address(self.sim.address(name.to_str()?)),
             Err(_) => to_caller(caller)?,
