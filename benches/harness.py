@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import psutil
 
@@ -41,8 +41,8 @@ class Server:
 
 
 @contextmanager
-def started(*arguments: str) -> Iterator[subprocess.Popen[bytes]]:
-    with subprocess.Popen(arguments, stdout=subprocess.PIPE) as process:
+def started(*arguments: str, stderr: IO[bytes] | None = None) -> Iterator[subprocess.Popen[bytes]]:
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=stderr) as process:
         try:
             yield process
         finally:
@@ -50,12 +50,12 @@ def started(*arguments: str) -> Iterator[subprocess.Popen[bytes]]:
 
 
 @contextmanager
-def chainsim(scenario: dict[str, Any] | None = None, *flags: str) -> Iterator[Server]:
+def chainsim(scenario: dict[str, Any] | None = None, *flags: str, stderr: IO[bytes] | None = None) -> Iterator[Server]:
     """`serve` with its default settings, history included. `url` is the first provider's."""
     with tempfile.NamedTemporaryFile("w") as file:
         json.dump(scenario or {}, file)
         file.flush()
-        with started(CHAINSIM, "serve", "--free-ports", "--json", *flags, file.name) as process:
+        with started(CHAINSIM, "serve", "--free-ports", "--json", *flags, file.name, stderr=stderr) as process:
             assert process.stdout
             ready = json.loads(process.stdout.readline())
             first = next(iter(ready["providers"].values()))
