@@ -8,7 +8,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
 use crate::Server;
-use crate::transport::{Listener, Stream};
+use crate::transport::{Accepted, Listener, Stream};
 
 /// How long a port may take to reopen.
 const REOPEN_WITHIN: Duration = Duration::from_secs(5);
@@ -143,9 +143,9 @@ pub(crate) async fn accept_all<F: Future<Output = ()> + Send + 'static>(
             accepted = listener.accept() => accepted,
         };
         match accepted {
-            Ok((stream, peer)) => {
+            Ok(Accepted { stream, peer, runtime }) => {
                 failing = false;
-                connections.spawn(serve(stream, peer));
+                connections.spawn_on(serve(stream, peer), &runtime);
             }
             Err(error) => {
                 if !std::mem::replace(&mut failing, true) {

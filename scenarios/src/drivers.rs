@@ -9,18 +9,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chainsim_engine::{Clock, Model, Options, Span};
-use chainsim_net::transport::{self, Hosts, Network, Numbering, Real};
+use chainsim_net::transport::{self, Hosts, Network, Numbering, Real, Threads};
 use chainsim_net::{Server, ServerOptions, Style, Version};
 use serde_json::Value;
-use tokio::runtime::Runtime;
 
 use crate::file::{Latency, Spec};
 use crate::report::Live;
 use crate::trace::{Header, Kept};
 use crate::{Error, OwnClients, OwnResult, Report, Scenario, World};
-
-/// Contracts nest 100 deep, each through Python's interpreter.
-const STACK_BYTES: usize = 16 << 20;
 
 /// How a world runs on real ports.
 #[derive(Clone, Debug)]
@@ -35,7 +31,7 @@ pub struct ServeOptions {
     pub history_max: usize,
     /// How long faults that are set through the control API last. Zero is for ever.
     pub ttl: Duration,
-    /// By default, one for each core.
+    /// How many threads serve connections. `None` is one for each core.
     pub threads: Option<usize>,
 }
 
@@ -129,13 +125,8 @@ impl Scenario {
 
     /// Starts a world whose timeline has not yet begun. `trace` is used unless the options record to a file.
     pub(crate) fn on_real_ports(&self, options: &ServeOptions, trace: Sink) -> Result<World, Error> {
-        let mut builder = tokio::runtime::Builder::new_multi_thread();
-        if let Some(threads) = options.threads {
-            builder.worker_threads(threads);
-        }
-        let threads =
-            Threads(Some(builder.enable_all().thread_name("chainsim").thread_stack_size(STACK_BYTES).build()?));
-        let network = Real::new(threads.handle().clone(), options.bind, options.ports);
+        let threads = Threads::start(options.threads)?;
+        let network = Real::new(&threads, options.bind, options.ports);
         let clock = if options.manual_clock { Clock::manual() } else { Clock::wall() };
         // Unbuffered, so that a recording that is killed ends with a whole line.
         let recording: Sink = options.record.as_ref().map(|path| {
@@ -209,22 +200,5 @@ impl Scenario {
             }
         }
         scenario
-    }
-}
-
-/// The runtime of a world on real ports.
-pub(crate) struct Threads(Option<Runtime>);
-
-impl Threads {
-    pub fn handle(&self) -> &tokio::runtime::Handle {
-        self.0.as_ref().expect("it is taken only when dropped").handle()
-    }
-}
-
-impl Drop for Threads {
-    fn drop(&mut self) {
-        // An async context may not block, so the wait for the ports to close is on a thread of its own.
-        let runtime = self.0.take();
-        let _ = std::thread::spawn(|| runtime.map(|runtime| runtime.shutdown_timeout(Duration::from_secs(1)))).join();
     }
 }

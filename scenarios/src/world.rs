@@ -5,14 +5,13 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use chainsim_engine::{Advance, Command, Model, Object, Reorg, Reset, SetFaults, millis};
-use chainsim_net::transport::Stream;
+use chainsim_net::transport::{Stream, Threads};
 use chainsim_net::{Connector, Server};
 use http_body_util::Full;
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::TokioExecutor;
 use serde_json::{Value, json};
 
-use crate::drivers::Threads;
 use crate::file::Step;
 use crate::trace::Kept;
 use crate::{Error, Fault, Scenario, clients};

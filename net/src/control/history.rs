@@ -8,6 +8,8 @@ use indexmap::IndexMap;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::Value;
 
+use super::Answer;
+
 /// Rows with one id and method that arrive within this of the first of them belong to one relay of a router.
 const CORRELATION_WINDOW: Duration = Duration::from_millis(50);
 const FILTERS: [&str; 15] = [
@@ -47,6 +49,10 @@ struct Numbered<'a> {
 }
 
 type Test<'a> = Box<dyn Fn(&Row) -> bool + 'a>;
+
+pub(super) fn answer(model: &Model, query: &IndexMap<String, String>) -> Answer {
+    read(model, query).map_or_else(Answer::from, |found| Answer::ok(&found))
+}
 
 /// The rows that pass the filters of a query.
 pub fn read<'a>(model: &'a Model, query: &IndexMap<String, String>) -> Result<History<'a>, Refusal> {

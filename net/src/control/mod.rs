@@ -118,6 +118,11 @@ async fn read(server: &Server, request: http::Request<Incoming>) -> Result<Asked
 }
 
 async fn route(server: Server, asked: Asked) -> Answer {
+    if asked.is_get && asked.path == "/history" && server.network.is_real() {
+        // Full rings take a second to write out, and other connections share this thread.
+        let written = tokio::task::spawn_blocking(move || history::answer(&server.model, &asked.query)).await;
+        return written.unwrap_or_else(|error| Answer::error(500, error));
+    }
     let own = if asked.is_get { reports::route(&server, &asked) } else { commands::route(&server, &asked).await };
     if let Some(answer) = own {
         return answer.unwrap_or_else(Answer::from);

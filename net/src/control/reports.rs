@@ -24,7 +24,7 @@ pub(super) fn route(server: &Server, asked: &Asked) -> Option<Result<Answer, Ref
         "/topology" => topology(server),
         "/ws/subscriptions" => subscriptions(server),
         "/providers" => return Some(providers(server, asked)),
-        "/history" => return Some(history::read(&server.model, &asked.query).map(|found| Answer::ok(&found))),
+        "/history" => history::answer(&server.model, &asked.query),
         _ => return None,
     }))
 }

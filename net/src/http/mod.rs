@@ -30,7 +30,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::link::Link;
 use crate::surfaces::{Asked, GraphQl, JsonRpc, Rest, Surface, Tendermint};
-use crate::transport::Stream;
+use crate::transport::{BoxFuture, Stream};
 use crate::{Server, grpc, websocket};
 
 pub(crate) const MAX_BODY_BYTES: usize = 16 << 20;
@@ -76,17 +76,26 @@ pub(crate) async fn serve(server: Server, endpoint: usize, stream: Stream, peer:
 /// Runs HTTP over a connection until it ends or is upgraded.
 pub(crate) async fn speak<F, B>(
     io: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    answer: impl Fn(http::Request<Incoming>) -> F,
+    answer: impl Fn(http::Request<Incoming>) -> F + Sync,
 ) where
     F: Future<Output = http::Response<B>> + Send + 'static,
     B: hyper::body::Body<Data = Bytes, Error: std::error::Error + Send + Sync> + Send + 'static,
 {
+    speak_boxed(io, &|request| Box::pin(answer(request).map(Ok))).await;
+}
+
+/// Boxed, so that hyper is compiled once for all surfaces and moves no large future about.
+type Answering<B> = BoxFuture<'static, Result<http::Response<B>, Infallible>>;
+
+async fn speak_boxed<B: hyper::body::Body<Data = Bytes, Error: std::error::Error + Send + Sync> + Send + 'static>(
+    io: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    answer: &(dyn Fn(http::Request<Incoming>) -> Answering<B> + Sync),
+) {
     let mut builder = Builder::new(TokioExecutor::new());
     // A `Date` would put the real time on a simulated wire.
     builder.http1().title_case_headers(true).auto_date_header(false).max_buf_size(128 << 10);
     builder.http2().auto_date_header(false);
-    let service = service_fn(|request| answer(request).map(Ok::<_, Infallible>));
-    if let Err(error) = builder.serve_connection_with_upgrades(TokioIo::new(io), service).await {
+    if let Err(error) = builder.serve_connection_with_upgrades(TokioIo::new(io), service_fn(answer)).await {
         tracing::trace!("a connection ended: {error}");
     }
 }

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use parking_lot::Mutex;
 use turmoil::net::{TcpListener, TcpStream};
 
-use super::{BoxFuture, Launch, Listener, Network, Socket, Stream};
+use super::{Accepted, BoxFuture, Launch, Listener, Network, Socket, Stream};
 use crate::CONTROL_HOST;
 
 /// Gathers each host's tasks, until they are [mounted](Self::mount).
@@ -49,8 +49,8 @@ impl Network for Hosts {
 }
 
 impl Listener for TcpListener {
-    fn accept(&mut self) -> BoxFuture<'_, io::Result<(Stream, IpAddr)>> {
-        Box::pin(async { Self::accept(self).await.map(|(stream, peer)| (Box::new(stream) as _, peer.ip())) })
+    fn accept(&mut self) -> BoxFuture<'_, io::Result<Accepted>> {
+        Box::pin(async { Self::accept(self).await.map(|(stream, peer)| Accepted::here(stream, peer.ip())) })
     }
 }
 

@@ -3,6 +3,7 @@
 mod hosts;
 mod real;
 mod simulated;
+mod threads;
 
 use std::io;
 use std::net::IpAddr;
@@ -12,7 +13,9 @@ pub use futures_util::future::BoxFuture;
 pub use hosts::Hosts;
 pub use real::{Numbering, Real};
 pub use simulated::{Simulated, simulate};
+pub use threads::Threads;
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::runtime::Handle;
 
 /// One end of a TCP connection.
 pub trait Socket: AsyncRead + AsyncWrite + Unpin + Send + 'static {
@@ -24,7 +27,21 @@ pub type Stream = Box<dyn Socket>;
 
 /// A listening socket. Dropping it closes the port.
 pub trait Listener: Send {
-    fn accept(&mut self) -> BoxFuture<'_, io::Result<(Stream, IpAddr)>>;
+    fn accept(&mut self) -> BoxFuture<'_, io::Result<Accepted>>;
+}
+
+pub struct Accepted {
+    pub stream: Stream,
+    pub peer: IpAddr,
+    /// Where it is to be served.
+    pub runtime: Handle,
+}
+
+impl Accepted {
+    /// A connection that stays with its listener.
+    fn here(stream: impl Socket, peer: IpAddr) -> Self {
+        Self { stream: Box::new(stream), peer, runtime: Handle::current() }
+    }
 }
 
 /// Starts what runs behind a port. A network that restarts hosts calls it again.

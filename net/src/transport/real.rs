@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -10,7 +12,7 @@ use socket2::{Domain, SockRef, Type};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Handle;
 
-use super::{BoxFuture, Launch, Listener, Network, Socket, Stream};
+use super::{Accepted, BoxFuture, Launch, Listener, Network, Socket, Stream, Threads};
 
 const BACKLOG: i32 = 65_535;
 
@@ -25,6 +27,7 @@ pub enum Numbering {
 
 pub struct Real {
     runtime: Handle,
+    cores: Arc<Cores>,
     bind: IpAddr,
     numbering: Numbering,
     /// Bound sockets that no listener has at the moment. They keep other programs from being given their ports.
@@ -32,8 +35,9 @@ pub struct Real {
 }
 
 impl Real {
-    pub fn new(runtime: Handle, bind: IpAddr, numbering: Numbering) -> Self {
-        Self { runtime, bind, numbering, kept: Mutex::default() }
+    pub fn new(threads: &Threads, bind: IpAddr, numbering: Numbering) -> Self {
+        let cores = Arc::new(Cores { runtimes: threads.for_connections().collect(), accepted: AtomicUsize::new(0) });
+        Self { runtime: threads.handle().clone(), cores, bind, numbering, kept: Mutex::default() }
     }
 
     fn bound(&self, port: u16) -> io::Result<socket2::Socket> {
@@ -78,7 +82,7 @@ impl Network for Real {
             let kept = self.kept.lock().remove(&port);
             let socket = kept.map_or_else(|| self.bound(port), Ok)?;
             socket.listen(BACKLOG)?;
-            Ok(Box::new(TcpListener::from_std(socket.into())?) as _)
+            Ok(Box::new(Port { listener: TcpListener::from_std(socket.into())?, cores: self.cores.clone() }) as _)
         })
     }
 
@@ -110,13 +114,28 @@ impl Network for Real {
     }
 }
 
-impl Listener for TcpListener {
-    fn accept(&mut self) -> BoxFuture<'_, io::Result<(Stream, IpAddr)>> {
+/// The runtimes that take turns at new connections.
+struct Cores {
+    runtimes: Vec<Handle>,
+    accepted: AtomicUsize,
+}
+
+struct Port {
+    listener: TcpListener,
+    cores: Arc<Cores>,
+}
+
+impl Listener for Port {
+    fn accept(&mut self) -> BoxFuture<'_, io::Result<Accepted>> {
         Box::pin(async {
-            let (stream, peer) = Self::accept(self).await?;
+            let (stream, peer) = self.listener.accept().await?;
             // It fails only for a connection that is already gone, which its first read will tell.
             let _ = stream.set_nodelay(true);
-            Ok((Box::new(stream) as _, peer.ip().to_canonical()))
+            let Cores { runtimes, accepted } = &*self.cores;
+            let runtime = &runtimes[accepted.fetch_add(1, Ordering::Relaxed) % runtimes.len()];
+            let _entered = runtime.enter();
+            let stream = TcpStream::from_std(stream.into_std()?)?;
+            Ok(Accepted { stream: Box::new(stream), peer: peer.ip().to_canonical(), runtime: runtime.clone() })
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::future::poll_fn;
 use std::io;
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -11,7 +11,7 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use turmoil_net::shim::tokio::net::{TcpListener, TcpStream};
 
 use super::fabric::{Fabric, SERVERS, Side};
-use crate::transport::{BoxFuture, Listener, Socket, Stream};
+use crate::transport::{Accepted, BoxFuture, Listener, Socket};
 
 /// Something of `turmoil-net`'s that must be used, and dropped, as one host.
 pub struct OnHost<T> {
@@ -66,11 +66,11 @@ pub async fn connect(caller: &str, port: u16) -> io::Result<Connection> {
 }
 
 impl Listener for OnHost<TcpListener> {
-    fn accept(&mut self) -> BoxFuture<'_, io::Result<(Stream, IpAddr)>> {
+    fn accept(&mut self) -> BoxFuture<'_, io::Result<Accepted>> {
         Box::pin(async {
             let (stream, peer) = poll_fn(|cx| self.with(|listener, _| listener.poll_accept(cx))).await?;
             let connection = Connection { stream: OnHost::new(Side::Server, stream), unread: Bytes::new() };
-            Ok((Box::new(connection) as _, peer.ip()))
+            Ok(Accepted::here(connection, peer.ip()))
         })
     }
 }
