@@ -154,6 +154,21 @@ fn each_provider_serves_the_state_of_its_own_view() {
 }
 
 #[test]
+fn every_old_block_of_a_long_run_has_its_state() {
+    let steps = "  - { at: 30s, every: 30s, times: 1300, call: { contract: counter, method: increment, caller: bob } }";
+    scenario(steps, "").unwrap().simulate(async |world| {
+        world.advance_time(secs(30 * 1400)).await.unwrap();
+        for calls in (0..300).step_by(7).chain([1300]) {
+            assert_eq!(count(&world, "nodes:1", &format!("&block_height={}", 1001 + calls)).await, calls);
+        }
+        world.reorg("htr", 1000).await.unwrap();
+        world.reorg("htr", 1000).await.unwrap();
+        assert_eq!(count(&world, "nodes:1", "&block_height=1399").await, 398);
+        assert_eq!(count(&world, "nodes:1", "").await, 1300);
+    });
+}
+
+#[test]
 fn the_routes_have_the_nodes_shapes() {
     still().simulate(async |world| {
         let calls = counted_to_three(&world).await;

@@ -1,6 +1,7 @@
-//! Every transaction that was sent, each time that it ran, and the state after each block that ran one.
+//! Every transaction that was sent, each time that it ran, and the state after the blocks that ran one.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::ops::Range;
 use std::sync::Arc;
 
 use chainsim_engine::Millis;
@@ -11,6 +12,11 @@ use nanosim::{
 };
 
 use super::Hathor;
+
+/// The newest so many blocks that changed the state keep their snapshots.
+const RECENT_BLOCKS: usize = 1024;
+/// Of older ones, a snapshot stays for about every so many calls. The states between are found by running those again.
+const CALLS_BETWEEN_SNAPSHOTS: usize = 64;
 
 /// A transaction. All but its runs is fixed when it is sent.
 pub(super) struct Sent {
@@ -74,12 +80,19 @@ impl Sent {
     }
 }
 
+/// A block that changed the state.
+struct Change {
+    block: Block,
+    ran: Range<usize>,
+    state: Option<Box<State>>,
+}
+
 /// Transactions are named by their position in `sent`, which is also the order in which they run on any branch.
 #[derive(Default)]
 pub(super) struct Ledger {
     pub sent: Vec<Sent>,
     /// The transactions that the canonical chain has not run: the last of `sent`.
-    pub waiting: std::ops::Range<usize>,
+    pub waiting: Range<usize>,
     /// The transaction that creates each contract, whose hash is the contract's id.
     pub creations: BTreeMap<ContractId, usize>,
     /// The transactions that named each contract, or that called it on some branch.
@@ -87,7 +100,9 @@ pub(super) struct Ledger {
     seqnums: BTreeMap<Address, u64>,
     pub genesis: State,
     /// Of every branch, since a provider may still be on one that lost.
-    states: BTreeMap<BlockId, State>,
+    changes: BTreeMap<BlockId, Change>,
+    recent: VecDeque<BlockId>,
+    calls_since_snapshot: usize,
 }
 
 impl Ledger {
@@ -112,9 +127,38 @@ impl Ledger {
         self.waiting.end += 1;
     }
 
-    pub fn state(&self, tip: &Tip) -> &State {
-        let mut newest_first = self.states.range(..=BlockId { height: tip.height, branch: u32::MAX }).rev();
-        newest_first.find(|(block, _)| tip.lineage.contains(**block)).map_or(&self.genesis, |(_, state)| state)
+    /// A runner at the state of a chain's last block. `fork` gives one that is at a snapshot.
+    pub fn runner_at(&self, tip: &Tip, fork: impl FnOnce(&State) -> Runner) -> Runner {
+        let newest_first = self.changes.range(..=BlockId { height: tip.height, branch: u32::MAX }).rev();
+        let (mut snapshot, mut since) = (&self.genesis, Vec::new());
+        for (id, change) in newest_first.filter(|(id, _)| tip.lineage.contains(**id)) {
+            if let Some(state) = &change.state {
+                snapshot = state;
+                break;
+            }
+            since.push((id, change));
+        }
+        let runner = fork(snapshot);
+        for (id, change) in since.into_iter().rev() {
+            let succeeded = |sent: &&Sent| sent.runs.iter().any(|run| run.block == *id && run.outcome.is_ok());
+            self.sent[change.ran.clone()]
+                .iter()
+                .filter(succeeded)
+                .for_each(|sent| drop(sent.run(&runner, change.block)));
+        }
+        runner
+    }
+
+    fn thin_snapshots(&mut self) {
+        if self.recent.len() > RECENT_BLOCKS
+            && let Some(oldest) = self.recent.pop_front().and_then(|id| self.changes.get_mut(&id))
+        {
+            self.calls_since_snapshot += oldest.ran.len();
+            match self.calls_since_snapshot < CALLS_BETWEEN_SNAPSHOTS {
+                true => oldest.state = None,
+                false => self.calls_since_snapshot = 0,
+            }
+        }
     }
 
     /// Has the transactions of the canonical blocks above a height wait again.
@@ -124,7 +168,7 @@ impl Ledger {
     }
 
     /// Runs all that waits and was sent before this view's newest block, in that block. `runner` is at its parent.
-    pub fn mine(&mut self, runner: &Runner, view: &View) -> std::ops::Range<usize> {
+    pub fn mine(&mut self, runner: &Runner, view: &View) -> Range<usize> {
         let (id, block) = (view.tip.id(), Hathor::block(view));
         let first = self.waiting.start;
         self.waiting.start += self.sent[first..].partition_point(|sent| sent.height < block.height);
@@ -139,10 +183,13 @@ impl Ledger {
             sent.runs.reserve_exact(1);
             sent.runs.push(run);
         }
+        let ran = first..self.waiting.start;
         if changed {
-            self.states.insert(id, runner.read(State::clone));
+            self.changes.insert(id, Change { block, ran: ran.clone(), state: Some(runner.read(State::clone).into()) });
+            self.recent.push_back(id);
+            self.thin_snapshots();
         }
-        first..self.waiting.start
+        ran
     }
 }
 

@@ -116,13 +116,15 @@ impl Hathor {
 
     /// A runner of its own over those contracts.
     fn at(&self, tip: &Tip) -> Runner {
-        let runner = self.runner.fork(self.ledger.state(tip).clone());
-        for (uid, token) in &self.tokens {
-            if runner.read(|state| state.token(*uid).is_none()) {
-                runner.add_token(*uid, token.clone()).expect("it is not there yet");
+        self.ledger.runner_at(tip, |state| {
+            let runner = self.runner.fork(state.clone());
+            for (uid, token) in &self.tokens {
+                if runner.read(|state| state.token(*uid).is_none()) {
+                    runner.add_token(*uid, token.clone()).expect("it is not there yet");
+                }
             }
-        }
-        runner
+            runner
+        })
     }
 }
 

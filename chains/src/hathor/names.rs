@@ -51,7 +51,7 @@ impl Names<'_> {
     pub fn code_of(self, contract: ContractId) -> Result<(BlueprintId, Arc<dyn Blueprint>), Refusal> {
         let ledger = &self.chain.ledger;
         let promised = || ledger.creations.get(&contract).map(|number| ledger.sent[*number].blueprint);
-        let id = ledger.state(&self.view.tip).blueprint_of(contract).ok().or_else(promised);
+        let id = self.chain.state(&self.view.tip).blueprint_of(contract).ok().or_else(promised);
         let code = id.and_then(|id| Some((id, self.chain.runner.blueprint(id).ok()?)));
         code.ok_or_else(|| Refusal::of("contract", format!("no contract has the id {}", contract.to_hex())))
     }

@@ -96,14 +96,15 @@ impl Hathor {
             }
             Reading::Balance(BalanceOf { token, .. }) => {
                 let token = token.as_deref().unwrap_or("HTR");
-                let found = self.ledger.state(&view.tip).balance(contract, names.token(token).map_err(under)?);
+                let found = self.state(&view.tip).balance(contract, names.token(token).map_err(under)?);
                 (format!("the {token} balance of {name}"), Type::Int, found.map(|balance| balance.value.into()))
             }
             Reading::Events(_) => {
-                let events = self.ledger.state(&view.tip).events().filter(|event| event.emitter == contract);
+                let state = self.state(&view.tip);
+                let events = state.events().filter(|event| event.emitter == contract);
                 if wanted.is_array() {
                     let found = Value::List(events.map(|event| telling::text(&event.data).into()).collect());
-                    (format!("the events of {name}"), Type::list(Type::Str), Ok(found))
+                    (format!("the list of events of {name}"), Type::list(Type::Str), Ok(found))
                 } else {
                     (format!("the number of events of {name}"), Type::Int, Ok((events.count() as u64).into()))
                 }

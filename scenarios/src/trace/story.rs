@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use chainsim_engine::Span;
 use serde_json::Value;
 
 use super::contracts;
@@ -11,7 +12,8 @@ pub fn story(trace: &str) -> String {
     let mut story = String::new();
     for event in trace.lines().skip(1).filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
         let (at, (who, what)) = (event["at_ms"].as_u64().unwrap_or_default(), tell(&event));
-        let _ = writeln!(story, "{:>4}.{:03}s  {who:<9} {}", at / 1000, at % 1000, what.trim_end());
+        let at = if at < 10_000_000 { format!("{}.{:03}s", at / 1000, at % 1000) } else { Span(at).to_string() };
+        let _ = writeln!(story, "{at:>9}  {who:<9} {}", what.trim_end());
     }
     story
 }

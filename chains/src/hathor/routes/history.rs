@@ -45,7 +45,7 @@ pub(super) fn history(asked: &Asked) -> Answer {
         order @ ("asc" | "desc") => order == "desc",
         _ => return Err(refuse(400, "order: Input should be 'asc' or 'desc'")),
     };
-    if !ledger.state(&asked.view.tip).has_contract(contract) {
+    if !asked.chain.state(&asked.view.tip).has_contract(contract) {
         return Err(refuse(404, "Nano contract does not exist."));
     }
     let numbers = ledger.histories.get(&contract).unwrap_or(const { &BTreeSet::new() });
