@@ -1,10 +1,10 @@
 """Providers on free loopback ports, for tests written in Python."""
 
+import atexit
 import json
 import os
 import time
 import warnings
-import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
@@ -71,8 +71,9 @@ class World:
         file, content = (scenario, {}) if isinstance(scenario, str | os.PathLike) else (None, dict(scenario or {}))
         self.clock = clock
         self._served = _native.Served(file, _encode(content), seed, clock == "manual", classic, record)
-        # Also at exit: a provider must not run a blueprint in an interpreter that is shutting down.
-        self._close = weakref.finalize(self, self._served.close)
+        # No blueprint may run while Python shuts down. The collector must not close a world, since it can run on one
+        # of that world's own threads.
+        atexit.register(self._served.close)
         layout = json.loads(self._served.layout())
         self.seed: int = layout["seed"]
         self.control_url: str = layout["control_url"]
@@ -82,7 +83,8 @@ class World:
 
     def close(self) -> None:
         """Closes every port."""
-        self._close()
+        atexit.unregister(self._served.close)
+        self._served.close()
 
     def __enter__(self) -> Self:
         return self
