@@ -128,12 +128,14 @@ def test_each_kind_of_verdict_names_its_own_calls(page, traced, show):
         {"never_saw": ["HTTP 429"]},
         {"success_rate": {"min": 1}, "from": "8s"},
         {"calls": {"max": 1}, "until": "3s"},
+        {"calls": {"max": 0}, "from": "9s"},
     ]
     faults = {"2s": {"blocks_behind": 5}, "4s": {"latency_ms": 300}, "7s": {"mode": "rate_limit"}}
     scenario = {
         "duration": "10s",
         "clients": {"reader": {"pool": "eth", "call": {"method": "eth_blockNumber"}}},
-        "timeline": [{"at": at, "for": "2s", "scenario": {"eth:1": fault}} for at, fault in faults.items()],
+        "timeline": [{"at": at, "for": "2s", "scenario": {"eth:1": fault}} for at, fault in faults.items()]
+        + [{"at": "9200ms", "every": "200ms", "times": 3, "for": "100ms", "scenario": {"eth:2": {"mode": "down"}}}],
         "expect": [{"client": "reader"} | expectation for expectation in expectations],
     }
     show(traced(POOL | scenario))
@@ -143,8 +145,36 @@ def test_each_kind_of_verdict_names_its_own_calls(page, traced, show):
         ["call 8 at 7s", "eth:1 rate_limit"],
         ["call 9 at 8s", "eth:1 rate_limit"],
         ["eth:1 blocks_behind 5"],
+        ["eth:2 down · 3 times"],
     ]
     expect(page.locator("#detail")).to_contain_text("reader: call 3 at 2s")
+
+
+def test_contract_calls_are_trees_and_their_failures_are_linked(page, traced, show):
+    def bid(at, caller, amount):
+        actions = [{"type": "deposit", "amount": amount}]
+        return {"at": at, "call": {"contract": "lot", "method": "bid", "caller": caller, "actions": actions}}
+
+    create = {"contract": "lot", "blueprint": "auction", "caller": "seller", "args": {"closes": "1h"}}
+    scenario = {
+        "duration": "3m",
+        "chains": {"htr": {"kind": "hathor", "block_time": "30s"}},
+        "timeline": [{"at": "0s", "create": create}, bid("40s", "alice", 100), bid("70s", "bob", 5)],
+        "expect": [{"at": "70s", "balance": {"contract": "lot"}, "equals": 1}],
+    }
+    trace = traced(scenario)
+    # No built-in blueprint calls another, and a Python one needs the wheel.
+    inner = {"contract": "bank", "method": "pay", "args": [MARKUP], "calls": [{"contract": "vault", "method": "open"}]}
+    trace.write_text(trace.read_text().replace('"height":1002', f'"height":1002,"calls":[{json.dumps(inner)}]'))
+    show(trace)
+    expect(page.locator("#findings .chip")).to_have_text(["2 calls 30s to 1m", "1 call at 1m 30s"])
+    tree = page.locator("#detail .calls")
+    expect(tree.locator("b")).to_have_text(["lot.bid()", f"bank.pay({MARKUP})", "vault.open()"])
+    expect(tree.locator("details details b").last).to_be_visible()
+    expect(tree).to_contain_text("action deposit 100 HTR")
+    expect(tree).to_contain_text("event bid 100 from lot")
+    page.get_by_role("button", name="1 call at").click()
+    expect(tree.locator(".error")).to_contain_text("fails TooLow")
 
 
 def test_mouse_and_keys_move_about(page, traced, show):

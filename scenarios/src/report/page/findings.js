@@ -21,11 +21,14 @@ function lastChanges(timeline, providers, chains, time) {
 function circumstances(timeline, lane, { calls, faults }) {
   const { chart } = timeline;
   if (faults.length > 0) {
-    const chips = faults.slice(0, FAULTS_SHOWN).map(({ provider, band, calls: met }) => {
-      const faulty = chart.providers[provider];
-      return bandChip(timeline, faulty, faulty.bands[band], met < calls.length && `${figure(met)} of them`);
+    // A fault that comes and goes is one link, to the time when it met the most calls.
+    const bandOf = ({ provider, band }) => chart.providers[provider].bands[band];
+    const groups = [...Map.groupBy(faults, (fault) => `${fault.provider} ${faultLabel(bandOf(fault))}`).values()];
+    const chips = groups.slice(0, FAULTS_SHOWN).map(([first, ...again]) => {
+      const note = again.length > 0 ? `${figure(again.length + 1)} times` : first.calls < calls.length && `${figure(first.calls)} of them`;
+      return bandChip(timeline, chart.providers[first.provider], bandOf(first), note);
     });
-    const more = faults.length > FAULTS_SHOWN && element("span", `and ${figure(faults.length - FAULTS_SHOWN)} more`);
+    const more = groups.length > FAULTS_SHOWN && element("span", `and ${figure(groups.length - FAULTS_SHOWN)} more`);
     return [element("span", "during"), ...chips, more];
   }
   if (calls.length === 0) return [];

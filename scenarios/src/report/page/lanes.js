@@ -225,7 +225,8 @@ function laneLabel(lane) {
   }
   const bad = lane.totals[LIMITED] + lane.totals[SILENT] + lane.totals[FAILED];
   const count = plural(lane.count, { provider: "request", client: "call", other: "event" }[lane.kind]);
-  return [name, element("span.muted", bad > 0 ? `${count}, ${figure(bad)} failed` : count)];
+  const lines = bad === 0 ? [count] : lane.count < 1e4 ? [`${count}, ${figure(bad)} failed`] : [count, `${figure(bad)} failed`];
+  return [name, ...lines.map((line) => element("span.muted", line))];
 }
 
 /** A canvas takes no CSS variable, so each is resolved for the theme in use. */
