@@ -58,7 +58,10 @@ function drawChain({ pen, view, colours, height }, chain) {
     pen.fillStyle = colours[tipColour(index)];
     // Each is set off a little, so that providers which agree do not hide one another.
     const offset = 2 * (index % 3) - 3;
-    for (const { x, low, high } of columns) pen.fillRect(x - 1, y(high) + offset, 3, y(low) - y(high) + 2);
+    const grow = columns.length < view.width / 20 ? 1 : 0;
+    for (const { x, low, high } of columns) {
+      pen.fillRect(x - 1 - grow, y(high) + offset - grow, 3 + 2 * grow, y(low) - y(high) + 2 + 2 * grow);
+    }
   });
 
   let painted = -Infinity;

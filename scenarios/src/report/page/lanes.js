@@ -32,11 +32,13 @@ class Timeline {
     const busy = providers.filter((provider) => provider.count > 0 || provider.bands.length > 0);
     const jumped = ({ heads }) => heads.some(([at], i) => at === heads[i - 1]?.[0]);
     const matters = (chain) => chain.providers.length > 0 || chain.count > 0 || jumped(chain) || chains.length === 1;
+    const isContracts = (lane) => lane.name === "contracts";
     const groups = Object.entries({
+      Contracts: others.filter(isContracts),
       Clients: clients,
       Providers: this.showsIdle ? providers : busy,
       Heads: chains.filter((chain) => this.showsIdle || matters(chain)),
-      Events: others,
+      Events: others.filter((lane) => !isContracts(lane)),
     }).filter(([, lanes]) => lanes.length > 0);
     const lanes = groups.flatMap(([, lanes]) => lanes);
     this.#rows = new Map(lanes.map((lane) => [lane.id, Object.assign(this.#rows.get(lane.id) ?? this.#row(lane), { lane })]));
@@ -157,8 +159,9 @@ class Timeline {
     this.culprits = lane && { lane, flags: new Uint8Array(lane.count), stretches: [] };
     for (const call of lane ? finding.calls : []) {
       const [from, until, last] = [lane.at[call], lane.at[call] + lane.took[call], this.culprits.stretches.at(-1)];
-      // Calls that follow one another are one stretch.
-      if (last && (from <= last.until || this.culprits.flags[call - 1])) last.until = Math.max(last.until, until);
+      // A client's calls that follow one another are one stretch.
+      const follows = lane.kind === "client" && this.culprits.flags[call - 1];
+      if (last && (from <= last.until || follows)) last.until = Math.max(last.until, until);
       else this.culprits.stretches.push({ from, until });
       this.culprits.flags[call] = 1;
     }

@@ -102,7 +102,7 @@ async function detailOf(timeline, lane, { mark, band, time }) {
   return [
     element("h2", swatch(OUTCOMES[named.length > 0 && !isContract ? FAILED : lane.outcome[mark]]), headline(event)),
     element("p.muted", `${lane.name}, ${period({ from, until })}`),
-    section("Counts against", named.map((finding) => finding.message)),
+    section(isContract ? "Leads to" : "Counts against", named.map((finding) => finding.message)),
     section("Faults in force", faults),
     lane.kind === "client" && (await requestsOf(timeline, lane, mark)),
     isContract && [element("h3", "Calls"), element("div.tree.calls", callTree(event))],
