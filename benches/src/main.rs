@@ -1,6 +1,7 @@
 //! The parts of the benchmarks that are written in Rust. `benches/run` calls them.
 
 mod floor;
+mod grpc;
 mod virtual_time;
 mod websocket;
 
@@ -14,6 +15,10 @@ fn main() -> Outcome {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["virtual-time"] => virtual_time::table(),
         ["hyper-floor", port] => floor::serve(port.parse()?),
+        ["tonic-floor", reply_bytes, port] => grpc::floor(reply_bytes.parse()?, port.parse()?),
+        ["grpc-calls", url, height, connections, seconds] => {
+            grpc::calls(url.parse()?, height.parse()?, connections.parse()?, seconds.parse()?)
+        }
         ["ws-calls", url, sockets, seconds] => websocket::calls(url, sockets.parse()?, seconds.parse()?),
         ["ws-pushes", url, sockets, pushes] => websocket::pushes(url, sockets.parse()?, pushes.parse()?),
         _ => Err("benches/run knows the arguments".into()),
