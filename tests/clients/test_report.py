@@ -292,3 +292,13 @@ def test_another_origin_cannot_read_the_live_view(serve, path):
     for headers in [{"Origin": "http://elsewhere.test"}, {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "iframe"}]:
         with pytest.raises(urllib.error.HTTPError, match="403"):
             urllib.request.urlopen(urllib.request.Request(url, headers=headers))
+
+
+def test_a_dapp_reads_a_hathor_provider_from_another_origin(serve, browser):
+    world = serve((EXAMPLES / "contracts" / "auction.yaml").read_text(), "--clock", "manual")
+    world.control("/time/advance", {"ms": 60_000})
+    page = browser.new_page()
+    page.goto(world.url("slow:1") + "/v1a/version")
+    read = "url => fetch(url, { headers: { 'x-requested-with': 'dapp' } }).then(reply => reply.json())"
+    state = page.evaluate(read, world.url("live:1") + "/v1a/nano_contract/state?id=lot&fields[]=highest")
+    assert state["fields"] == {"highest": {"value": 100}}
