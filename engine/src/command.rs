@@ -65,6 +65,9 @@ pub struct Reorg {
     /// By default the only chain, or the one named `eth`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chain: Option<String>,
+    /// Names the chain by a pool that serves it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pool: Option<String>,
     /// How many blocks are replaced.
     pub depth: u64,
     /// How much longer the new branch is than the old.

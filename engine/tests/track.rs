@@ -37,7 +37,7 @@ fn command() -> impl Strategy<Value = Command> {
             per_second,
             ..Advance::default()
         })),
-        (1..=10u64, 0..3u64).prop_map(|(depth, blocks)| Command::Reorg(Reorg { chain: None, depth, blocks })),
+        (1..=10u64, 0..3u64).prop_map(|(depth, blocks)| Command::Reorg(Reorg { depth, blocks, ..Reorg::default() })),
     ]
 }
 

@@ -10,13 +10,15 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use chainsim_engine::faults::DropWith;
+use futures_util::task::AtomicWaker;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::sync::Notify;
+use tokio::time::Sleep;
 
 use crate::Server;
 use crate::http::Spellings;
-use crate::transport::Stream;
+use crate::transport::{BoxFuture, Stream};
 
 pub(crate) struct Link {
     pub server: Server,
@@ -28,6 +30,12 @@ pub(crate) struct Link {
     timed: AtomicBool,
     moved: Notify,
     requests_open: AtomicUsize,
+    /// Whether an HTTP/1 reply is certain to be sent, once its waits are over.
+    owes_reply: AtomicBool,
+    /// Whoever waits for that to end.
+    repaid: AtomicWaker,
+    /// What an orderly close waits for.
+    before_close: Mutex<Option<BoxFuture<'static, ()>>>,
     ending: Mutex<Option<Ending>>,
     cut: Notify,
 }
@@ -49,9 +57,18 @@ impl Ending {
 /// Keeps a connection from counting as idle.
 pub(crate) struct Busy(pub Arc<Link>);
 
+impl Busy {
+    /// Keeps the connection for this request's reply, even if the client closes its sending half.
+    pub fn owe_reply(&self) {
+        self.0.owes_reply.store(true, Relaxed);
+    }
+}
+
 impl Drop for Busy {
     fn drop(&mut self) {
         self.0.requests_open.fetch_sub(1, Relaxed);
+        self.0.owes_reply.store(false, Relaxed);
+        self.0.repaid.wake();
     }
 }
 
@@ -73,10 +90,13 @@ impl Link {
             timed: AtomicBool::new(false),
             moved: Notify::new(),
             requests_open: AtomicUsize::new(0),
+            owes_reply: AtomicBool::new(false),
+            repaid: AtomicWaker::new(),
+            before_close: Mutex::new(None),
             ending: Mutex::new(None),
             cut: Notify::new(),
         });
-        let wire = Wire { stream, link: link.clone(), saw_end: false };
+        let wire = Wire { stream, link: link.clone(), since_end: None };
         // In this order a change of the faults is seen before any byte moves, and all that was written before a cut is sent.
         tokio::select! {
             biased;
@@ -90,6 +110,10 @@ impl Link {
     pub fn cut(&self, ending: Ending) {
         *self.ending.lock() = Some(ending);
         self.cut.notify_one();
+    }
+
+    pub fn close_only_after(&self, wait: impl Future<Output = ()> + Send + 'static) {
+        *self.before_close.lock() = Some(Box::pin(wait));
     }
 
     pub fn busy(self: &Arc<Self>) -> Busy {
@@ -131,10 +155,31 @@ impl Link {
 pub(crate) struct Wire {
     stream: Stream,
     link: Arc<Link>,
-    saw_end: bool,
+    /// Runs from when the client closed its sending half.
+    since_end: Option<Pin<Box<Sleep>>>,
 }
 
 impl Wire {
+    /// A client that has only closed its sending half looks like one that has gone, and is owed its reply for this long.
+    const HALF_CLOSED_GRACE: Duration = Duration::from_secs(60);
+
+    /// Ready when the protocol may learn that the client will send no more.
+    fn poll_end(&mut self, cx: &mut Context) -> Poll<()> {
+        match &mut self.since_end {
+            Some(grace) if self.link.owes_reply.load(Relaxed) => {
+                self.link.repaid.register(cx.waker());
+                grace.as_mut().poll(cx)
+            }
+            Some(_) => Poll::Ready(()),
+            None => {
+                // One turn, in which a request that came with the end is decided.
+                self.since_end = Some(Box::pin(tokio::time::sleep(Self::HALF_CLOSED_GRACE)));
+                cx.waker().wake_by_ref();
+                Poll::Pending
+            }
+        }
+    }
+
     fn unless_partitioned<T>(&mut self, poll: impl FnOnce(Pin<&mut Stream>) -> Poll<T>) -> Poll<T> {
         if self.link.partitioned.load(Relaxed) { Poll::Pending } else { poll(Pin::new(&mut self.stream)) }
     }
@@ -145,10 +190,8 @@ impl AsyncRead for Wire {
         let before = buf.filled().len();
         ready!(self.unless_partitioned(|stream| stream.poll_read(cx, buf)))?;
         let read = &buf.filled()[before..];
-        if read.is_empty() && !std::mem::replace(&mut self.saw_end, true) {
-            // A client that has only closed its sending half still gets a reply that is ready. A held one is given up.
-            cx.waker().wake_by_ref();
-            return Poll::Pending;
+        if read.is_empty() {
+            return self.poll_end(cx).map(Ok);
         }
         self.link.spellings.lock().overhear(read);
         self.link.note_movement();
@@ -168,6 +211,11 @@ impl AsyncWrite for Wire {
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
+        {
+            let mut before_close = self.link.before_close.lock();
+            ready!(before_close.as_mut().map_or(Poll::Ready(()), |wait| wait.as_mut().poll(cx)));
+            *before_close = None;
+        }
         self.unless_partitioned(|stream| stream.poll_shutdown(cx))
     }
 }

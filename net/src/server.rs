@@ -169,7 +169,10 @@ impl Server {
             gate.reach(self.model.port(index).get()).await.map_err(|why| {
                 let (provider, port) =
                     (self.model.topology().provider_at(index), self.model.topology().endpoints[index].port);
-                format!("pool '{}', provider '{}': port {port} did not reopen: {why}", provider.pool, provider.pid)
+                format!(
+                    "pool '{}', provider '{}': port {port} is not accepting connections: {why}",
+                    provider.pool, provider.pid
+                )
             })?;
         }
         Ok(())

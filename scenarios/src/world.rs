@@ -154,7 +154,7 @@ impl World {
 
     /// Replaces a chain's newest blocks with others.
     pub async fn reorg(&self, chain: &str, depth: u64) -> Result<(), Error> {
-        self.apply(Command::Reorg(Reorg { chain: Some(chain.into()), depth, blocks: 0 })).await.map(drop)
+        self.apply(Command::Reorg(Reorg { chain: Some(chain.into()), depth, ..Reorg::default() })).await.map(drop)
     }
 
     /// A chain's true height.

@@ -146,7 +146,8 @@ fn advance_moves_reads_and_refuses() {
             (json!({ "chain": "side", "head": "c" }), "no head 'c'"),
             (json!({ "chain": "shadow" }), "no advanceable head"),
             (json!({ "chain": "doge" }), "no chain"),
-            (json!({ "chain": 5 }), "chain must be a string"),
+            (json!({ "chain": "eth", "pool": "side-pool" }), "serves chain 'side/a'"),
+(json!({ "chain": 5 }), "chain must be a string"),
             (json!({ "blocks": -1 }), "blocks"),
             (json!({ "blocks": u64::MAX }), "blocks"),
             (json!({ "per_second": -1 }), "per_second"),
@@ -168,7 +169,9 @@ fn each_reset_restores_its_own_part_of_its_own_pool() {
                 call(&world, provider, 1, "eth_chainId").await;
             }
             world.advance_blocks("eth", 1).await.unwrap();
-            assert_eq!(control(&world, path, json!({ "pool": 5 })).await.status, 400);
+            for refused in [json!({ "pool": 5 }), json!({ "pol": "eth" })] {
+ assert_eq!(control(&world, path, refused).await.status, 400);
+}
             let chains = Vec::from_iter(restores.then_some("eth"));
             let reply = json!({ "status": status, "pool": "eth", "providers": ["eth:1", "eth:2"], "chains": chains, "caches": [], "resp_proxies": [] });
             assert_eq!(control(&world, path, json!({ "pool": "eth" })).await.json(), reply);

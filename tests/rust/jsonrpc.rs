@@ -186,10 +186,45 @@ fn one_connection_carries_chunked_and_pipelined_requests_with_their_headers_as_s
 #[test]
 fn a_client_that_closes_its_sending_half_still_gets_its_reply() {
     on_both(&eth(1), async |world| {
-        let mut stream =
-            send(&world, &world.url("eth:1").unwrap(), &raw_post(r#"{"id":1,"method":"eth_blockNumber"}"#)).await;
-        stream.shutdown().await.unwrap();
-        assert!(read_to_end(stream).await.contains(HEAD));
+        let half_closed = async |url: &str, text: &str| {
+            let mut stream = send(&world, url, &text.replace("close", "keep-alive")).await;
+            stream.shutdown().await.unwrap();
+            read_to_end(stream).await
+        };
+        for (fields, answered) in [
+            (json!({}), true),
+            (json!({ "latency_ms": 20, "pause_at": "mid_body", "pause_ms": 20 }), true),
+            (json!({ "mode": "hang" }), false),
+        ] {
+            let command =
+                raw_post(&json!({ "providers": { "eth:1": fields } }).to_string()).replacen("/", "/scenario", 1);
+            assert!(half_closed(&world.control_url(), &command).await.contains("applied"));
+            let reply =
+                half_closed(&world.url("eth:1").unwrap(), &raw_post(r#"{"id":1,"method":"eth_blockNumber"}"#)).await;
+            assert_eq!(reply.contains(HEAD), answered);
+        }
+        assert!(world.now().as_secs() < 30, "a hang whose client has gone is given up");
+    });
+}
+
+#[test]
+fn a_number_that_would_be_rounded_is_refused_and_any_other_id_is_echoed() {
+    eth(1).simulate(async |world| {
+        for id in ["18446744073709551615", "-1.5", r#"{"a":[1]}"#] {
+            assert!(
+                ask(&world, &format!(r#"{{"id":{id},"method":"eth_chainId"}}"#))
+                    .await
+                    .contains(&format!(r#""id":{id},"result""#))
+            );
+        }
+        assert!(ask(&world, r#"{"id":18446744073709551616,"method":"eth_chainId"}"#).await.contains("at most 64 bits"));
+        let wide = r#"{"providers":{"eth:1":{"responses":{"a":{"result":100000000000000000001}}}}}"#;
+        assert!(
+            request(&world, "POST", &(world.control_url() + "/scenario"), &[], wide)
+                .await
+                .body
+                .contains("would be rounded")
+        );
     });
 }
 

@@ -129,6 +129,24 @@ fn a_request_whose_provider_changed_during_its_body_replays() {
 }
 
 #[test]
+fn no_key_in_a_rest_or_tendermint_url_reaches_a_trace() {
+    let pools = "pools: { rest: { chain: c, interface: rest, providers: 1 }, tm: { chain: c, interface: tendermintrpc, providers: 1 } }";
+    Scenario::parse(&format!("chains: {{ c: {{ kind: lava }} }}\n{pools}")).unwrap().simulate(async |world| {
+        for (provider, route) in [("rest:1", "/cosmos/base/tendermint/v1beta1/syncing"), ("tm:1", "/status")] {
+            let url = world.url(provider).unwrap();
+            let get = async |target: String| crate::support::request(&world, "GET", &target, &[], "").await.status;
+            assert_eq!(get(format!("{url}{route}?key=s3cret&X-Api-Key=s3cret&access_token=s3cret")).await, 200);
+            get(format!("{url}/s3cret0123456789abcdef{route}")).await;
+        }
+        assert!(
+            world.trace_jsonl().lines().count() == 5 && !world.trace_jsonl().contains("s3cret"),
+            "{}",
+            world.trace()
+        );
+    });
+}
+
+#[test]
 fn a_recording_is_cut_down_into_a_scenario_that_runs() {
     let folder = tempfile::tempdir().unwrap();
     let (trace, scenario) = (folder.path().join("trace.jsonl"), folder.path().join("cut.yaml"));
@@ -137,5 +155,8 @@ fn a_recording_is_cut_down_into_a_scenario_that_runs() {
     assert!(fs::read_to_string(&scenario).unwrap().contains("fail_first_n: 3"));
     let (status, printed) = chainsim(&[&"run", &scenario, &"--json"]);
     assert_eq!(status, 0, "{printed}");
-    assert_eq!(serde_json::from_str::<Value>(&printed).unwrap()["clients"]["eth eth_blockNumber"]["calls"], 9);
+    assert_eq!(
+        serde_json::from_str::<Value>(&printed).unwrap()["clients"]["eth eth_blockNumber"]["calls"],
+        fs::read_to_string(&trace).unwrap().matches("eth_blockNumber").count()
+    );
 }

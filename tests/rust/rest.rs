@@ -268,3 +268,21 @@ fn pages_and_heights() {
         assert_eq!(rest.json()["validators"][0]["commission"]["commission_rates"]["rate"], "0.100000000000000000");
     });
 }
+
+#[test]
+fn on_rest_a_canned_body_is_behind_the_providers_faults() {
+    let pools = "chains: { c: { kind: lava } }\npools: { rest: { chain: c, interface: rest, providers: 1 } }";
+    Scenario::parse(pools).unwrap().simulate(async |world| {
+        let route = "GET /cosmos/staking/v1beta1/validators";
+        set(
+            &world,
+            "rest:1",
+            json!({ "mode": "rate_limit", "fail_first_n": 1, "responses": { route: { "body": {}, "status": 404 } } }),
+        )
+        .await;
+        for (failure, row) in [("429", "rate_limit"), ("404", "not_found")] {
+            assert!(world.call("rest:1", route, Value::Null).await.unwrap_err().to_string().contains(failure));
+            assert_eq!(world.history(&[("last", "1")]).unwrap()[0]["status"], row);
+        }
+    });
+}

@@ -45,6 +45,12 @@ fn a_pause_of_240_seconds_adds_to_the_latency_and_ends_in_a_whole_reply() {
 }
 
 #[test]
+fn a_pause_with_no_body_holds_the_close() {
+    let empty = Fault::new().with("corruption_mode", "empty_response").pause(PauseAt::MidBody, secs(5));
+    assert_eq!(timeline_of(empty), at(&[(2, "HEAD"), (5002, "")]));
+}
+
+#[test]
 fn a_hang_is_silent_for_30_seconds_or_as_long_as_it_is_told() {
     assert_eq!(timeline_of(Fault::hang().latency(secs(9))), at(&[(30_002, "")]));
     assert_eq!(timeline_of(Fault::hang().with("hang_ms", 3_600_000)), at(&[(3_600_002, "")]));

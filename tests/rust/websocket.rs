@@ -170,6 +170,15 @@ fn classic_pushes_only_what_is_emitted_in_each_dialect() {
 }
 
 #[test]
+fn the_default_entry_leaves_subscriptions_alone() {
+    eth(1).simulate(async |world| {
+        world.set("eth:1", Fault::new().respond("default", json!({ "result": "0x5" }))).await.unwrap();
+        let _socket = subscriber(&world, "eth:1").await;
+        assert_eq!(get(&world, "/ws/subscriptions").await["subscriptions"][0]["method"], "eth_subscribe");
+    });
+}
+
+#[test]
 fn emit_is_refused_while_1000_frames_wait_and_subscriptions_end_with_their_connection() {
     on_both(&eth(1), async |world| {
         let mut socket = open(&world, "eth:1").await;

@@ -84,15 +84,14 @@ impl Track {
         let place = u128::from(block.height) << 64 | u128::from(block.branch) << 32 | u128::from(index);
         let digest = Sha256::new().chain_update(&self.key[..16]).chain_update(place.to_be_bytes()).chain_update(kind);
         let mut hash: [u8; 32] = digest.finalize().into();
-        let (mask, _) = halves(&hash);
-        hash[16..].copy_from_slice(&(place ^ mask).to_be_bytes());
+        let masked = place ^ mask(&hash);
+        hash[16..].copy_from_slice(&masked.to_be_bytes());
         hash
     }
 
     /// The block and index that [`hash`](Self::hash) made these bytes from, if it did.
     pub fn locate(&self, kind: &str, hash: &[u8; 32]) -> Option<(BlockId, u32)> {
-        let (mask, masked) = halves(hash);
-        let place = mask ^ masked;
+        let place = halves(hash).1 ^ mask(hash);
         let (block, index) = (BlockId { height: (place >> 64) as u64, branch: (place >> 32) as u32 }, place as u32);
         (self.hash(kind, block, index) == *hash).then_some((block, index))
     }
@@ -133,6 +132,11 @@ impl Track {
         self.head.reset(now);
         self.reigns = vec![Reign::default()];
     }
+}
+
+/// What hides the place in a hash's second half. It follows from the first, and is stirred so as not to look like it.
+fn mask(hash: &[u8; 32]) -> u128 {
+    halves(hash).0.wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835)
 }
 
 fn halves(hash: &[u8; 32]) -> (u128, u128) {

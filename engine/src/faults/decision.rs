@@ -35,7 +35,7 @@ impl Plan {
 ///
 /// 1. the provider is down;
 /// 2. the call is unreadable;
-/// 3. its `responses` entry has a whole body;
+/// 3. its `responses` entry has a whole body, which on REST and Tendermint comes only after 6;
 /// 4. the entry's mode, or else the provider's;
 /// 5. the quota and the token bucket;
 /// 6. the `error_probability` roll;
@@ -57,12 +57,10 @@ pub(crate) fn decide(settings: &Settings, mode: Mode, interface: Interface, call
     let mut latency_ms = own.and_then(|own| own.latency_ms).unwrap_or(faults.latency_ms);
     let chance = own.and_then(|own| own.error_probability).unwrap_or(faults.error_probability);
     let by_mode = |outcome| Some((outcome, "mode"));
+    let canned = own.filter(|own| own.body.is_some() || own.raw.is_some()).map(|_| (Outcome::Canned, "responses"));
 
     let met = match own.and_then(|own| own.mode).unwrap_or(mode) {
-        _ if let Some(own) = own.filter(|own| own.body.is_some() || own.raw.is_some()) => {
-            http_status = own.canned_status(interface);
-            Some((Outcome::Canned, "responses"))
-        }
+        _ if canned.is_some() && !matches!(interface, Interface::Rest | Interface::TendermintRpc) => canned,
         Mode::PortClosed => by_mode(Outcome::Closed),
         Mode::Down => by_mode(Outcome::Down),
         Mode::Hang => by_mode(Outcome::Hang),
@@ -73,10 +71,13 @@ pub(crate) fn decide(settings: &Settings, mode: Mode, interface: Interface, call
             Err(Limit::Quota) => Some((Outcome::RateLimit(Limit::Quota), "quota")),
             Err(limit) => Some((Outcome::RateLimit(limit), "token_bucket")),
             Ok(()) if chance.comes_up(dice.stream) => Some((error(), "error_probability")),
-            Ok(()) => own.and_then(Entry::failure).map(|failure| (Outcome::Failure(failure), "responses")),
+            Ok(()) => canned.or_else(|| Some((Outcome::Failure(own?.failure()?), "responses"))),
         },
     };
     let (outcome, cause) = met.unzip();
+    if let (Some(Outcome::Canned), Some(own)) = (&outcome, own) {
+        http_status = own.canned_status(interface);
+    }
     if outcome == Some(Outcome::Hang) || call.intent == Intent::Handshake {
         latency_ms = 0;
     }

@@ -10,7 +10,7 @@ use super::{DropAt, ErrorCode, HttpStatus, Mode, Probability, fields_of};
 use crate::chain::Failure;
 use crate::chance::Stream;
 use crate::topology::Interface;
-use crate::{Call, Millis, Object, Refusal, parse, unknown_name};
+use crate::{Call, Intent, Millis, Object, Refusal, parse, unknown_name};
 
 /// What `responses` says of one method.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -80,12 +80,14 @@ impl Responses {
         self.0.get(name)?.first().map(Arc::as_ref)
     }
 
-    /// The entry that a call meets: its method's, or else `default`.
+    /// The entry that a call meets: its method's, or else `default`, which leaves subscriptions alone.
     pub(crate) fn find(&self, call: &Call, stream: &mut Stream) -> Option<Arc<Entry>> {
         let mut applies = |entry: &&Arc<Entry>| {
             holds(&call.params, &entry.params) && entry.probability.is_none_or(|chance| chance.comes_up(stream))
         };
-        [&*call.key(), "default"].into_iter().filter_map(|name| self.0.get(name)).flatten().find(&mut applies).cloned()
+        let key = call.key();
+        let names = [Some(&*key), (call.intent == Intent::Ordinary).then_some("default")];
+        names.into_iter().filter_map(|name| self.0.get(name?)).flatten().find(&mut applies).cloned()
     }
 }
 
@@ -161,11 +163,9 @@ impl Entry {
         let whole = if self.body.is_some() { Some("body") } else { self.raw.as_ref().map(|_| "raw") };
         let redirects = [self.status, self.http_status].into_iter().flatten().any(|status| status.0 / 100 == 3);
         match (self.mode, whole) {
-            (Some(Mode::Error), _) => {
-                refuse("mode", "mode 'error' cannot apply to one method; use error or error_stub")
-            }
+            (Some(Mode::Error), _) => refuse("mode", "per-method mode='error' not allowed: use error or error_stub"),
             (Some(Mode::PortClosed), _) => {
-                refuse("mode", "mode 'port_closed' cannot apply to one method: its request has already arrived")
+                refuse("mode", "per-method mode='port_closed' not allowed: its request has already arrived")
             }
             _ if self.body.is_some() && self.raw.is_some() => refuse("raw", "body and raw are mutually exclusive"),
             _ if self.content_type.as_ref().is_some_and(|text| http::HeaderValue::try_from(text).is_err()) => {

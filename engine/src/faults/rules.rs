@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Corruption, Faults, Mode, RateLimitStyle, Setting, Settings, Sight};
 use crate::topology::{Interface, Transport};
-use crate::{Object, Refusal};
+use crate::{Object, Refusal, parse};
 
 const MAX_BACKENDS: usize = 100;
 
@@ -14,6 +14,18 @@ fn refuse_if(broken: bool, field: &str, message: impl FnOnce() -> String) -> Res
 
 /// Rules on the fields that were sent together.
 pub(super) fn check_block(block: &Object) -> Result<(), Refusal> {
+    refuse_if(block.contains_key("chain_family"), "chain_family", || {
+        let known = Settings::field_names().collect::<Vec<_>>().join(", ");
+        format!("unknown field 'chain_family': the pool fixes the chain, and transports scopes a fault. Known: {known}")
+    })?;
+    let listed = block.get("transports").and_then(Value::as_array).into_iter().flatten();
+    let unknown: Value = listed.filter(|name| parse::<Transport>(name).is_err()).cloned().collect();
+    refuse_if(unknown.get(0).is_some(), "transports", || {
+        format!("unknown transport(s) {unknown}; known: http, http2, ws")
+    })?;
+    refuse_if(block.get("ports").is_some_and(|ports| !ports.is_array() && !ports.is_null()), "ports", || {
+        "ports must be a list of integers or None (null)".into()
+    })?;
     let pause_at = block.get("pause_at");
     refuse_if(pause_at.is_some_and(|at| at == "before_headers"), "pause_at", || {
         "invalid pause_at 'before_headers': latency_ms delays the first byte; use after_headers or mid_body".into()
@@ -49,7 +61,8 @@ pub(super) fn check_node(Settings { faults, sight, .. }: &Settings, interface: I
     let odd_status = faults.unreadable_reply.as_ref().is_some_and(|reply| !(100..=599).contains(&reply.status));
     refuse_if(odd_status, "unreadable_reply", || "the status of unreadable_reply is from 100 to 599".into())?;
     refuse_if(faults.then_mode == Mode::PortClosed, "then_mode", || {
-        "invalid then_mode 'port_closed': it follows fail_first_n requests, and a closed port receives none".into()
+        "then_mode 'port_closed' is not accepted: it follows fail_first_n requests, and a closed port receives none"
+            .into()
     })?;
     refuse_if(faults.token_bucket.is_some_and(|bucket| bucket.per_second <= 0.0), "token_bucket", || {
         "token_bucket needs a per_second above 0; for a limit that never refills, use quota".into()
@@ -92,7 +105,7 @@ pub(super) fn check_provider(
     let endpoints = setting.topology.endpoints_of(setting.provider);
     refuse_if(faults.backends.len() > MAX_BACKENDS, "backends", || format!("at most {MAX_BACKENDS} backends"))?;
     if let Some(ports) = &faults.ports {
-        refuse_if(ports.is_empty(), "ports", || "ports must name at least one port; null means all".into())?;
+        refuse_if(ports.is_empty(), "ports", || "ports must not be empty; null means all".into())?;
         let served: Vec<u16> = endpoints.iter().map(|endpoint| endpoint.port).collect();
         let foreign: Vec<&u16> = ports.iter().filter(|port| !served.contains(port)).collect();
         refuse_if(!foreign.is_empty(), "ports", || {
@@ -105,13 +118,22 @@ pub(super) fn check_provider(
     } else if !targets_any {
         warnings.push("transports and ports match none of this provider's endpoints, so nothing applies".into());
     }
+    let sent = |field: &str| block.contains_key(field);
+    if sent("corruption_mode")
+        && faults.corruption_mode == Some(Corruption::MissingField)
+        && faults.missing_field.is_none()
+    {
+        warnings.push("corruption_mode 'missing_field' does nothing until missing_field names a key".into());
+    }
     if faults.pause_at.is_none() {
         return Ok(());
     }
-    let sent = |field: &str| block.contains_key(field);
+    if sent("pause_at") && endpoints.iter().all(|endpoint| endpoint.transport != Transport::Http) {
+        warnings.push("pause_at applies only to an http endpoint, and this provider has none".into());
+    }
     let mode = faults.mode;
     let no_reply = matches!(mode, Mode::Down | Mode::Hang | Mode::DropConnection);
-    let no_reply_text = || format!("pause_at cannot apply with mode '{mode}', which sends no reply to hold");
+    let no_reply_text = || format!("pause_at cannot apply with mode='{mode}', which sends no reply to hold");
     refuse_if(no_reply && sent("pause_at") && sent("mode"), "pause_at", no_reply_text)?;
     warnings.extend((no_reply && (sent("pause_at") || sent("mode"))).then(no_reply_text));
     let no_http = faults.transports.as_ref().is_some_and(|transports| !transports.contains(&Transport::Http));
@@ -127,7 +149,7 @@ pub(super) fn check_provider(
 
 fn check_closed(faults: &Faults, targets_any: bool) -> Result<(), Refusal> {
     refuse_if(!targets_any, "mode", || {
-        "mode 'port_closed' would target no endpoint: transports and ports match none of this provider's".into()
+        "mode 'port_closed' targets no endpoint of this provider: transports and ports match none".into()
     })?;
     let on_requests = [
         ("fail_first_n", (faults.fail_first_n > 0).then(|| faults.fail_first_n.to_string())),

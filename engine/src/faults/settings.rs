@@ -121,7 +121,7 @@ impl Settings {
         for (field, (value, _)) in &written {
             let part = known.iter().position(|names| names.contains_key(field)).ok_or_else(|| {
                 let known = unknown_name(field, known.iter().flat_map(|names| names.keys()));
-                let moved = "There is no chain_family: the pool fixes the chain, and transports scopes a fault";
+                let moved = "There is no chain_family";
                 Refusal::of(field, format!("unknown field '{field}': {known}. {moved}"))
             })?;
             parts[part].insert(field.clone(), value.clone());
@@ -153,6 +153,11 @@ impl Settings {
         };
         rules::check_node(&settings, info.interface)?;
         Ok(settings)
+    }
+
+    /// The name of every field but the quirks.
+    pub(super) fn field_names() -> impl Iterator<Item = &'static str> {
+        DEFAULTS.0.keys().chain(DEFAULTS.1.keys()).map(String::as_str)
     }
 
     /// Whether an endpoint passes the `transports` and `ports` filters.

@@ -109,10 +109,7 @@ impl State {
 
     pub(super) fn advance(&mut self, advance: &Advance) -> Result<Value, Refusal> {
         let topology = self.topology.clone();
-        let name = match &advance.pool {
-            Some(pool) => topology.chain_name(topology.pool(pool).map_err(|refusal| refusal.under("pool"))?.chain),
-            None => advance.chain.as_deref().unwrap_or(topology.default_chain()),
-        };
+        let name = topology.meant(advance.chain.as_deref(), advance.pool.as_deref())?;
         let (family, head) = family_and_head(name);
         let heads = topology.chains.keys().map(|chain| (family_and_head(chain), chain.as_str()));
         let heads: Vec<_> =
@@ -157,7 +154,7 @@ impl State {
 
     pub(super) fn reorg(&mut self, reorg: &Reorg) -> Result<Value, Refusal> {
         let topology = self.topology.clone();
-        let name = reorg.chain.as_deref().unwrap_or(topology.default_chain());
+        let name = topology.meant(reorg.chain.as_deref(), reorg.pool.as_deref())?;
         let chain = self.movable(name)?;
         let height = self.track(chain).tip_at(self.now).height;
         match topology.chains[chain].profile.max_reorg_depth.min(height) {

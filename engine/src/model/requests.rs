@@ -110,7 +110,7 @@ impl State {
             let is_grpc = endpoint.interface == Interface::Grpc;
             let outcome = if is_grpc { grpc::corrupt(outcome, &node.settings.faults) } else { outcome };
             let grpc_status = is_grpc.then(|| grpc::name(grpc::status(&outcome).0));
-            let status = status_of(&outcome, &call, http_status);
+            let status = status_of(&outcome, &call, http_status, endpoint.interface);
             blame_delivery(&mut causes, &node.settings, endpoint, &outcome, &call, batch);
             causes.extend(balanced.then_some("backends"));
             tracing::debug!(status = status.name(), ?causes, "served");
@@ -253,11 +253,12 @@ fn blame_delivery(
     }
 }
 
-fn status_of(outcome: &Outcome, call: &Call, http_status: u16) -> Status {
+fn status_of(outcome: &Outcome, call: &Call, http_status: u16, interface: Interface) -> Status {
     match (outcome, &call.intent) {
         (Outcome::Unreadable, Intent::Unreadable(status)) => *status,
         (Outcome::Result(_), _) => Status::Success,
         (Outcome::Canned, _) if http_status / 100 == 2 => Status::Success,
+        (Outcome::Canned, _) if http_status == 404 && interface == Interface::Rest => Status::NotFound,
         (Outcome::Failure(failure), _) => failure.status,
         (Outcome::Down | Outcome::Closed, _) => Status::Down,
         (Outcome::Hang, _) => Status::Hang,

@@ -61,6 +61,8 @@ pub(super) struct Live {
     /// The chain that it follows, the last that it heard of it, and that chain's revision then.
     place: Option<(usize, Tip, u64)>,
     pushed: u64,
+    /// The queue's depth as if its reader took nothing while one piece of news is pushed, so that no race decides.
+    waiting: usize,
     overflowed: bool,
     /// It has had the one push that it was for.
     done: bool,
@@ -135,6 +137,7 @@ impl State {
             backend: node.backend,
             place: Some((chain, tip, self.chains[chain].chain.revision())),
             pushed: 0,
+            waiting: 0,
             overflowed: false,
             done: false,
         };
@@ -231,6 +234,7 @@ impl State {
     /// The pushes that take a subscriber from its place to its provider's tip.
     fn news(&mut self, index: usize, settings: &Settings) -> (Vec<Payload>, Vec<&'static str>) {
         let live = &mut self.subscriptions[index];
+        live.waiting = live.queue_depth();
         let Subscription { call, endpoint, .. } = &*live.subscription;
         let endpoint = self.topology.endpoints[*endpoint];
         let track = &self.tracks[self.topology.chains[settings.chain].track];
@@ -292,7 +296,8 @@ impl State {
         }
         for _ in 0..copies {
             let live = &mut self.subscriptions[index];
-            live.overflowed |= live.queue_depth() >= faults.push_buffer.unwrap_or(MAX_QUEUED);
+            live.overflowed |= live.waiting >= faults.push_buffer.unwrap_or(MAX_QUEUED);
+            live.waiting += 1;
             if !live.overflowed {
                 self.push(index, |to| Push::Event(to, payload.clone()), causes.clone());
             }

@@ -89,6 +89,18 @@ impl Topology {
         if self.chains.len() == 1 { self.chain_name(0) } else { "eth" }
     }
 
+    /// The name of the chain that a command means by its `chain` or its `pool`.
+    pub fn meant<'a>(&'a self, chain: Option<&'a str>, pool: Option<&str>) -> Result<&'a str, Refusal> {
+        let Some(pool) = pool else { return Ok(chain.unwrap_or(self.default_chain())) };
+        let served = self.chain_name(self.pool(pool).map_err(|refusal| refusal.under("pool"))?.chain);
+        match chain.filter(|chain| ![served, family_and_head(served).0].contains(chain)) {
+            Some(other) => {
+                Err(Refusal::of("chain", format!("pool '{pool}' serves chain '{served}', and not '{other}'")))
+            }
+            None => Ok(served),
+        }
+    }
+
     /// Finds a provider by `pool:pid`.
     pub fn provider(&self, key: &str) -> Result<usize, Refusal> {
         let Some((pool, pid)) = key.split_once(':') else {

@@ -24,7 +24,7 @@ use crate::Server;
 use crate::control::{Answer, Asked};
 use crate::gate::listen_forever;
 use crate::grpc::{self, Reply, serve_unary};
-use crate::http::speak;
+use crate::http::speak_unfaulted;
 use crate::sidecar::Sidecar;
 use crate::transport::{BoxFuture, Network};
 
@@ -133,7 +133,7 @@ impl Sidecar for Cache {
             async move {
                 let serve = |stream, _| {
                     let (cache, server) = (cache.clone(), server.clone());
-                    speak(stream, move |request| cache.clone().exchange(server.clone(), request))
+                    speak_unfaulted(stream, move |request| cache.clone().exchange(server.clone(), request))
                 };
                 listen_forever(&server, cache.port, serve).await;
             }

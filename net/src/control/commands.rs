@@ -7,12 +7,17 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Answer, Asked, reports};
-use crate::{CommandError, Server};
+use crate::{CommandError, Server, Style};
 
 pub(super) async fn route(server: &Server, asked: &Asked) -> Option<Result<Answer, Refusal>> {
     let body = &asked.body;
+    // The Python simulator passes over other keys. By default a misspelt `pool` must not reset every pool.
+    let only = |keys: &[&str]| -> Object {
+        let kept = |key: &String| server.options.style != Style::Classic || keys.contains(&key.as_str());
+        body.clone().into_iter().filter(|(key, _)| kept(key)).collect()
+    };
     let reset = |faults, history| {
-        let Scope { pool } = read(body)?;
+        let Scope { pool } = read(&only(&["pool"]))?;
         Ok(Command::Reset(Reset { pool, faults, chains: faults, history }))
     };
     let (command, status) = match asked.path.strip_prefix('/')? {
@@ -20,7 +25,7 @@ pub(super) async fn route(server: &Server, asked: &Asked) -> Option<Result<Answe
         "reset" => (reset(true, false), "scenario reset"),
         "history/clear" => (reset(false, true), "history cleared"),
         "reset/all" => (reset(true, true), "scenario reset and history cleared"),
-        "advance" => (read(body).map(Command::Advance), "ok"),
+        "advance" => (read(&only(&["chain", "head", "pool", "blocks", "per_second"])).map(Command::Advance), "ok"),
         "reorg" => (read(body).map(Command::Reorg), "ok"),
         "ws/emit" => return Some(emit(server, body).await),
         "time/advance" => return Some(advance_time(server, body).await),
@@ -37,6 +42,7 @@ fn read<T: serde::de::DeserializeOwned>(body: &Object) -> Result<T, Refusal> {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Scope {
     pool: Option<String>,
 }

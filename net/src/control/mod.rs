@@ -21,7 +21,8 @@ pub use version::Version;
 
 use crate::Server;
 use crate::gate::listen_forever;
-use crate::http::{Body, Response, read_body, speak};
+use crate::http::{Body, Response, read_body, speak_unfaulted};
+use crate::surfaces::is_rounded;
 
 /// A request to a control port.
 pub(crate) struct Asked {
@@ -70,7 +71,7 @@ pub(crate) async fn listen_with<F: Future<Output = Answer> + Send + 'static>(
 ) {
     listen_forever(server, port, |stream, _| {
         let (server, route) = (server.clone(), route.clone());
-        speak(stream, move |request| {
+        speak_unfaulted(stream, move |request| {
             let (server, route) = (server.clone(), route.clone());
             async move {
                 let Answer(status, content_type, body) = match read(&server, request).await {
@@ -109,6 +110,10 @@ async fn read(server: &Server, request: http::Request<Incoming>) -> Result<Asked
     let body = match body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body).trim_ascii() {
         text if text.is_empty() || head.method == Method::GET => Object::new(),
         text => match serde_json::from_slice(text) {
+            Ok(body) if is_rounded(&body) => {
+                let why = "a number past 64 bits would be rounded: send it as text, or the whole reply as `raw`";
+                return Err(Answer::error(400, why));
+            }
             Ok(Value::Object(body)) => body,
             Ok(_) => return Err(Answer::error(400, "the body must be a JSON object")),
             Err(error) => return Err(Answer::error(400, format!("the body is invalid JSON: {error}"))),

@@ -28,7 +28,7 @@ use serde_json::json;
 pub(crate) use spellings::Spellings;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use crate::link::Link;
+use crate::link::{Link, Wire};
 use crate::surfaces::{Asked, GraphQl, JsonRpc, Rest, Surface, Tendermint};
 use crate::transport::{BoxFuture, Stream};
 use crate::{Server, grpc, websocket};
@@ -73,27 +73,42 @@ pub(crate) async fn serve(server: Server, endpoint: usize, stream: Stream, peer:
     .await;
 }
 
-/// Runs HTTP over a connection until it ends or is upgraded.
-pub(crate) async fn speak<F, B>(
-    io: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+/// Runs HTTP over a provider's connection until it ends or is upgraded.
+pub(crate) async fn speak<B: ReplyBody, F: Future<Output = http::Response<B>> + Send + 'static>(
+    wire: Wire,
     answer: impl Fn(http::Request<Incoming>) -> F + Sync,
-) where
-    F: Future<Output = http::Response<B>> + Send + 'static,
-    B: hyper::body::Body<Data = Bytes, Error: std::error::Error + Send + Sync> + Send + 'static,
-{
-    speak_boxed(io, &|request| Box::pin(answer(request).map(Ok))).await;
+) {
+    // hyper gives a request up when its client stops sending, and the wire puts that off while a reply is owed.
+    speak_boxed(wire, false, &|request| Box::pin(answer(request).map(Ok))).await;
 }
+
+/// The same for a port that no fault reaches. A client that closes its sending half, as `nc -N` does, is answered.
+pub(crate) async fn speak_unfaulted<B: ReplyBody, F: Future<Output = http::Response<B>> + Send + 'static>(
+    stream: Stream,
+    answer: impl Fn(http::Request<Incoming>) -> F + Sync,
+) {
+    speak_boxed(stream, true, &|request| Box::pin(answer(request).map(Ok))).await;
+}
+
+pub(crate) trait ReplyBody:
+    hyper::body::Body<Data = Bytes, Error: std::error::Error + Send + Sync> + Send + 'static
+{
+}
+
+impl<B: hyper::body::Body<Data = Bytes, Error: std::error::Error + Send + Sync> + Send + 'static> ReplyBody for B {}
 
 /// Boxed, so that hyper is compiled once for all surfaces and moves no large future about.
 type Answering<B> = BoxFuture<'static, Result<http::Response<B>, Infallible>>;
 
-async fn speak_boxed<B: hyper::body::Body<Data = Bytes, Error: std::error::Error + Send + Sync> + Send + 'static>(
+async fn speak_boxed<B: ReplyBody>(
     io: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    half_close: bool,
     answer: &(dyn Fn(http::Request<Incoming>) -> Answering<B> + Sync),
 ) {
     let mut builder = Builder::new(TokioExecutor::new());
     // A `Date` would put the real time on a simulated wire.
     builder.http1().title_case_headers(true).auto_date_header(false).max_buf_size(128 << 10);
+    builder.http1().half_close(half_close);
     builder.http2().auto_date_header(false);
     if let Err(error) = builder.serve_connection_with_upgrades(TokioIo::new(io), service_fn(answer)).await {
         tracing::trace!("a connection ended: {error}");
@@ -145,7 +160,7 @@ async fn exchange<S: Surface>(caller: Arc<Caller>, request: http::Request<Incomi
             (response, Some(Message::json(status, &json!({ "error": why }))))
         }
     };
-    caller.deliver(head.version, response, message, S::CUT_BODY, busy).await
+    caller.deliver(&head, response, message, S::CUT_BODY, busy).await
 }
 
 /// As [`exchange`], for routes that a dApp reads. A preflight meets no fault, so that the request itself does.

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::rate_limit::{Refused, refuse};
-use super::{Asked, Decoded, Surface, patched};
+use super::{Asked, Decoded, Surface, is_rounded, patched};
 use crate::Style;
 use crate::http::Message;
 
@@ -93,6 +93,12 @@ fn read_call(text: &[u8], style: Style) -> (Call, Form) {
         (None, Style::Node) => return (Call::unreadable("unknown", Status::ParseError), PARSE_ERROR),
     };
     let (id, form) = match (id, style) {
+        (Some(id), _) if is_rounded(&id) => {
+            return (
+                Call::unreadable("unknown", Status::Error),
+                Form::Refused(-32600, "invalid request: an id has at most 64 bits"),
+            );
+        }
         (Some(id), _) => (id, Form::Call),
         (None, Style::Classic) => (json!(1), Form::Call),
         (None, Style::Node) if jsonrpc.is_some_and(|version| version.get() == "\"2.0\"") => {

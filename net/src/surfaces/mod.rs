@@ -72,6 +72,18 @@ pub(crate) fn encode<S: Surface>(context: S::Context, response: &Response, style
     Some(corrupt::finish(message, corrupted.then_some(&response.settings.faults), S::DOTTED_FIELDS, style))
 }
 
+/// Whether JSON holds a number so large that reading it may have changed its digits.
+pub(crate) fn is_rounded(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => {
+            number.is_f64() && number.as_f64().is_some_and(|number| number.abs() >= i64::MAX as f64)
+        }
+        Value::Array(items) => items.iter().any(is_rounded),
+        Value::Object(fields) => fields.values().any(is_rounded),
+        _ => false,
+    }
+}
+
 /// Applies an entry's JSON Patch to one whole reply. A patch that does not fit leaves the reply as it was.
 pub(crate) fn patched<T: Deref<Target = [u8]> + From<Vec<u8>>>(reply: T, entry: Option<&Entry>) -> T {
     let Some(patch) = entry.and_then(|entry| entry.patch.as_ref()) else { return reply };

@@ -26,11 +26,24 @@ fn routes(style: Style) -> &'static Api {
     if style == Style::Classic { Api::classic_rest() } else { Api::whole() }
 }
 
-/// A query string's parameters. A name that is repeated holds a list.
+/// Vendors take an API key in the query, under a name like these. No route reads one, and no trace may hold one.
+fn is_credential(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    !name.starts_with("pagination.")
+        && ["key", "token", "secret", "auth", "pass", "jwt", "sig"].iter().any(|word| name.contains(word))
+}
+
+/// The path, less the parts that look like an API key. The Python simulator's rows and errors have it whole.
+pub(super) fn path_to_log(head: &Parts, style: Style) -> String {
+    let is_key = |part: &str| style == Style::Node && part.len() >= 16 && part.contains(|c: char| c.is_ascii_digit());
+    head.uri.path().split('/').map(|part| if is_key(part) { "hidden" } else { part }).collect::<Vec<_>>().join("/")
+}
+
+/// A query string's parameters, less credentials. A name that is repeated holds a list.
 pub(super) fn query(head: &Parts) -> Object {
     let mut params = Object::new();
     let pairs = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
-    for (name, value) in pairs.filter(|(_, value)| !value.is_empty()) {
+    for (name, value) in pairs.filter(|(name, value)| !value.is_empty() && !is_credential(name)) {
         match params.entry(name).or_insert(Value::Null) {
             Value::Array(earlier) => earlier.push(value.into()),
             only @ Value::Null => *only = value.into(),
@@ -71,10 +84,11 @@ impl Surface for Rest {
 
     fn decode(&Asked { head, body, headers, server, plain_rest }: &Asked) -> Decoded<Dialect> {
         let reads = head.method == Method::GET || head.method == Method::HEAD;
-        let (mut params, mut route) = (query(head), head.uri.path());
+        let (mut params, path) = (query(head), path_to_log(head, server.options.style));
+        let mut route = path.as_str();
         let verb = if reads { "GET" } else { head.method.as_str() };
         if plain_rest.is_none()
-            && let Some((method, variables)) = routes(server.options.style).resolve(verb, route)
+            && let Some((method, variables)) = routes(server.options.style).resolve(verb, head.uri.path())
         {
             route = &method.route[verb.len() + 1..];
             let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into();

@@ -8,7 +8,7 @@ use http::request::Parts;
 use serde_json::{Value, json};
 
 use super::jsonrpc::{Form, Shape};
-use super::rest::{query, too_many_requests};
+use super::rest::{path_to_log, query, too_many_requests};
 use super::{Asked, Decoded, JsonRpc, Surface, error_envelope};
 use crate::Style;
 use crate::http::Message;
@@ -22,7 +22,8 @@ pub(crate) enum Sent {
 }
 
 fn from_url(Asked { head, server, .. }: &Asked) -> Result<(Request, Sent), &'static str> {
-    let method = Some(head.uri.path().trim_matches('/')).filter(|method| !method.is_empty());
+    let path = path_to_log(head, server.options.style);
+    let method = Some(path.trim_matches('/')).filter(|method| !method.is_empty());
     let mut params = query(head);
     for value in params.values_mut() {
         let text = value.get(0).unwrap_or(value).as_str().unwrap_or_default();

@@ -5,7 +5,7 @@ chains:
 pools:
   eth: { chain: eth, providers: 1 }
 clients:
-  indexer: { pool: eth, call: { method: eth_getLogs, params: [{ blockHash: 0x2441d8ed95e6a73ae4c5bf2676da8ffa2441d8ed95e6a4d2e4c5bf2676da8ffa }] } }
+  indexer: { pool: eth, call: { method: eth_getLogs, params: [{ blockHash: 0x2441d8ed95e6a73ae4c5bf2676da8ffa7b7d7d8890d8d3742be2b1a67e2d1ec2 }] } }
 timeline:
   - { at: 1s, scenario: { "eth:1": { index_lag_blocks: 1 } } }
 expect:
