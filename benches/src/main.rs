@@ -1,5 +1,6 @@
 //! The parts of the benchmarks that are written in Rust. `benches/run` calls them.
 
+mod explore;
 mod floor;
 mod grpc;
 mod virtual_time;
@@ -14,6 +15,7 @@ fn main() -> Outcome {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["virtual-time"] => virtual_time::table(),
+        ["explore"] => explore::table(),
         ["hyper-floor", port] => floor::serve(port.parse()?),
         ["tonic-floor", reply_bytes, port] => grpc::floor(reply_bytes.parse()?, port.parse()?),
         ["grpc-calls", url, height, connections, seconds] => {

@@ -25,3 +25,4 @@ pub use connector::{Connection, Connector};
 pub use control::{History, Page, Pages, Version, read_history};
 pub use server::{CONTROL_HOST, CONTROL_PORT, CommandError, Server, ServerOptions};
 pub use style::Style;
+pub use surfaces::query;

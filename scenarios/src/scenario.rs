@@ -162,6 +162,7 @@ impl Scenario {
         for (index, expectation) in spec.expect.iter().enumerate() {
             expectation.check(spec, &model).map_err(|refusal| refusal.under(index).under("expect"))?;
         }
+        self.check_explore()?;
         Ok(Self { warnings: warnings.into(), ..self })
     }
 }

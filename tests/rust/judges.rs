@@ -97,6 +97,36 @@ fn each_judge_catches_its_faults_and_passes_without_them() {
 }
 
 #[test]
+fn every_kind_of_chain_is_judged_on_every_interface() {
+    let cases = [
+        ("btc", "jsonrpc", "call: { method: getblockchaininfo }"),
+        ("solana", "jsonrpc", "call: { method: getLatestBlockhash }"),
+        ("solana", "jsonrpc", "subscribe: { method: slotSubscribe }"),
+        ("lava", "rest", "call: { get: /cosmos/base/tendermint/v1beta1/blocks/latest }"),
+        ("lava", "grpc", "call: { method: GetLatestBlock }"),
+        ("lava", "tendermintrpc", "call: { method: status }"),
+        ("lava", "tendermintrpc", "call: { get: /block }"),
+        ("lava", "tendermintrpc", r#"subscribe: { method: subscribe, params: { query: "tm.event='NewBlock'" } }"#),
+        ("sui", "graphql", "call: { query: '{ checkpoint { sequenceNumber digest } }' }"),
+    ];
+    for (kind, interface, client) in cases {
+        let broken_by = |fields| {
+            let text = text(client, &fault(fields), "true_answers: true, max_head_age: 5s, monotonic_head: true");
+            let text = text.replacen("kind: eth", &format!("kind: {kind}"), 1);
+            let text = text.replace("providers: 2", &format!("providers: 2, interface: {interface}"));
+            let report = Scenario::parse(&text).unwrap().run().unwrap();
+            (broken(&report).join(" "), report)
+        };
+        for (fields, first) in
+            [("latency_ms: 1", ""), ("stalled: true", "stale_head"), ("blocks_behind: -50", "untrue_answer")]
+        {
+            let (kinds, report) = broken_by(fields);
+            assert_eq!(kinds.split(' ').next(), Some(first), "{kind} {client} {fields}\n{report}");
+        }
+    }
+}
+
+#[test]
 fn a_verdict_names_the_call_and_the_difference() {
     let report = run(BLOCK, &fault("fork_depth: 1"), "true_answers: true");
     let verdict = &report.expectations[0];
@@ -112,6 +142,8 @@ fn a_verdict_names_the_call_and_the_difference() {
 fn bounds_are_inclusive_and_a_window_confines_a_judge() {
     assert!(run(HEAD, &fault("blocks_behind: 2"), "max_head_lag: 2, max_head_age: 4s").passed);
     assert_eq!(broken(&run(HEAD, &fault("blocks_behind: 2"), "max_head_age: 3s")), ["stale_head"]);
+    assert!(run(HEAD, &fault("blocks_behind: 30"), "max_head_age: 1m").passed);
+    assert_eq!(broken(&run(HEAD, &fault("blocks_behind: 31"), "max_head_age: 1m")), ["stale_head"]);
     assert!(run(HEAD, &fault("blocks_behind: 9"), "from: 27s, max_head_lag: 0").passed);
     assert!(run(HEAD, &fault("mode: down"), "recovers_within: 1s").passed);
 }

@@ -4,6 +4,7 @@ mod cache;
 mod command;
 mod control;
 mod examples;
+mod explore;
 mod faults;
 mod graphql;
 mod grpc;

@@ -1,6 +1,8 @@
 //! The built-in client's strategies: failover, hedging and quorum.
 
-use chainsim::{ClientReport, Scenario};
+use std::time::Duration;
+
+use chainsim::{ClientReport, Fault, Scenario, json};
 
 fn scenario(strategy: &str, faults: &str) -> Result<Scenario, chainsim::Error> {
     Scenario::parse(&format!(
@@ -46,6 +48,21 @@ fn a_quorum_outvotes_a_liar_and_fails_rather_than_guess() {
     assert!(is_true && client.failed == 5);
     assert!(client.failures[0].why.ends_with("no 2 providers agree"), "{client:?}");
     assert_eq!(run("quorum: 2", "'eth:3': { mode: hang }").1.latency_ms["max"], 0);
+}
+
+#[test]
+fn a_port_reopens_whatever_is_left_of_its_connections() {
+    Scenario::pool("eth", 1).unwrap().simulate(async |world| {
+        let url = world.url("eth:1").unwrap();
+        let _never_read = world.connect(&url).await.unwrap();
+        // As a quorum gives up the attempts that it no longer needs.
+        assert!(tokio::time::timeout(Duration::from_millis(1), world.connect(&url)).await.is_err());
+        world.advance_time(Duration::from_secs(1)).await.unwrap();
+        world.set("eth:1", Fault::port_closed()).await.unwrap();
+        assert!(world.connect(&url).await.is_err());
+        world.lift("eth:1").await.unwrap();
+        world.call("eth:1", "eth_blockNumber", json!([])).await.unwrap();
+    });
 }
 
 #[test]

@@ -78,6 +78,10 @@ impl Head {
         self.epoch_ms
     }
 
+    pub fn moved_at(&self) -> Millis {
+        self.stretches[self.stretches.len() - 1].from
+    }
+
     /// Back to the start and the first pace, as of `now`.
     pub fn reset(&mut self, now: Millis) {
         self.stretches.truncate(1);

@@ -63,6 +63,11 @@ impl Track {
         (block.height <= end.height && end.lineage.contains(block)).then_some(Tip { height: block.height, ..end })
     }
 
+    /// When a command last advanced or reorged it.
+    pub fn moved_at(&self) -> Millis {
+        self.head.moved_at()
+    }
+
     /// When the chain first reached a height, on the model's clock.
     pub fn birth(&self, height: u64) -> Millis {
         self.head.birth(height)

@@ -17,6 +17,7 @@ pub(crate) use graphql::GraphQl;
 use http::request::Parts;
 pub(crate) use jsonrpc::{JsonRpc, envelope, error_envelope};
 pub(crate) use rest::Rest;
+pub use rest::query;
 use serde_json::Value;
 pub(crate) use tendermint::Tendermint;
 

@@ -40,7 +40,7 @@ pub(super) fn path_to_log(head: &Parts, style: Style) -> String {
 }
 
 /// A query string's parameters, less credentials. A name that is repeated holds a list.
-pub(super) fn query(head: &Parts) -> Object {
+pub fn query(head: &Parts) -> Object {
     let mut params = Object::new();
     let pairs = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
     for (name, value) in pairs.filter(|(name, value)| !value.is_empty() && !is_credential(name)) {

@@ -1,5 +1,6 @@
 //! The `chainsim` command.
 
+mod explore;
 mod replay;
 mod report;
 mod run;
@@ -27,6 +28,7 @@ enum Cli {
     Run(run::Run),
     Serve(serve::Serve),
     Replay(replay::Replay),
+    Explore(explore::Explore),
     Report(report::Report),
     /// Runs existing blueprint test suites (needs the Python package)
     Test(ForPython),
@@ -71,6 +73,7 @@ impl Cli {
             Self::Run(run) => return run.execute(setup),
             Self::Serve(serve) => serve.execute(setup)?,
             Self::Replay(replay) => return replay.execute(setup),
+            Self::Explore(explore) => return explore.execute(setup),
             Self::Report(report) => report.execute(setup)?,
             Self::Test(_) | Self::Check(_) => {
                 return Err(Error::new(

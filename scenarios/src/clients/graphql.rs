@@ -1,6 +1,9 @@
 //! GraphQL over HTTP. The result is the reply's `data`, and a reply that holds any error has none.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
+use chainsim_chains::graphql::Operation;
 use chainsim_engine::{Object, Refusal, parse};
 use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Method};
@@ -8,9 +11,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::protocol::{Protocol, Wire};
+use super::protocol::{Protocol, Question, Wire};
 
-pub(super) struct GraphQl(Bytes);
+pub(super) struct GraphQl {
+    body: Bytes,
+    question: Arc<Question>,
+}
 
 /// The aliases let [`World::call`](crate::World::call) give a query and its variables.
 #[derive(Serialize, Deserialize)]
@@ -37,16 +43,24 @@ impl GraphQl {
         if !call.is_object() {
             return Err(Refusal::new(r#"a call reads {query: "{ chainIdentifier }", variables: {}}"#));
         }
-        Ok(Self(json!(parse::<Call>(call)?).to_string().into()))
+        let params = json!(parse::<Call>(call)?);
+        let roots =
+            |operation: Operation| operation.roots().iter().map(|(name, _)| *name).collect::<Vec<_>>().join("&");
+        let method = Operation::read(&params).map(roots).unwrap_or_default();
+        Ok(Self { body: params.to_string().into(), question: Question::one(method, params) })
     }
 }
 
 impl Protocol for GraphQl {
     fn request(&self, _id: u64) -> http::Request<Bytes> {
-        let mut request = http::Request::new(self.0.clone());
+        let mut request = http::Request::new(self.body.clone());
         *request.method_mut() = Method::POST;
         request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         request
+    }
+
+    fn question(&self) -> Arc<Question> {
+        self.question.clone()
     }
 
     fn read(&self, _id: u64, reply: &Wire) -> Result<Bytes, String> {

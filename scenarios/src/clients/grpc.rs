@@ -1,18 +1,21 @@
 //! A Cosmos node's gRPC services, with requests and results as JSON.
 
+use std::sync::Arc;
+
 use bytes::{BufMut, Bytes};
 use chainsim_engine::{Object, Refusal, grpc, parse, unknown_name};
-use chainsim_proto::{Api, Method, decode, encode};
+use chainsim_proto::{Api, Method, SERVICE, decode, encode};
 use http::header::{CONTENT_TYPE, TE};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::protocol::{Protocol, Wire};
+use super::protocol::{Protocol, Question, Wire};
 
 pub(super) struct Grpc {
     method: &'static Method,
     /// The request, after its prefix: not compressed, and so long.
     frame: Bytes,
+    question: Arc<Question>,
 }
 
 #[derive(Deserialize)]
@@ -40,10 +43,12 @@ impl Grpc {
         })?;
         let message =
             encode(&method.input, &params.unwrap_or_default().into()).map_err(|why| Refusal::of("params", why))?;
+        let mut heard = decode(&method.input, &message).map_err(|why| Refusal::of("params", why))?;
+        heard[SERVICE] = method.service().into();
         let mut frame = vec![0];
         frame.put_u32(message.len() as u32);
         frame.extend(message);
-        Ok(Self { method, frame: frame.into() })
+        Ok(Self { method, frame: frame.into(), question: Question::one(method.name(), heard) })
     }
 }
 
@@ -52,6 +57,10 @@ impl Protocol for Grpc {
         let head =
             http::Request::post(&self.method.path).header(CONTENT_TYPE, "application/grpc").header(TE, "trailers");
         head.body(self.frame.clone()).expect("a method's path is a URL's")
+    }
+
+    fn question(&self) -> Arc<Question> {
+        self.question.clone()
     }
 
     fn read(&self, _id: u64, reply: &Wire) -> Result<Bytes, String> {

@@ -26,18 +26,21 @@ pub(super) trait Protocol: Send + Sync {
         false
     }
 
-    /// The call as its chain hears it, where a result can be held against the chain's own.
-    fn question(&self) -> Arc<Question> {
-        Arc::default()
-    }
+    /// The call as its chain hears it, so that a result can be held against the chain's own.
+    fn question(&self) -> Arc<Question>;
 }
 
-/// What a client asked of a chain. It holds no calls if the protocol cannot say.
-#[derive(Default)]
+/// What a client asked of a chain.
 pub(crate) struct Question {
     pub calls: Vec<Call>,
     /// The result is a list, with one entry for each call.
     pub batch: bool,
+}
+
+impl Question {
+    pub fn one(method: impl Into<String>, params: impl Into<Value>) -> Arc<Self> {
+        Arc::new(Self { calls: vec![Call::new(method, params.into())], batch: false })
+    }
 }
 
 /// Reads a client's `call`.

@@ -1,7 +1,10 @@
 //! REST, and Tendermint RPC by URL.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use chainsim_engine::{Refusal, parse};
+use chainsim_proto::Api;
 use http::header::CONTENT_TYPE;
 use http::uri::PathAndQuery;
 use http::{HeaderValue, Method};
@@ -9,12 +12,13 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::jsonrpc::describe_error;
-use super::protocol::{Protocol, Wire};
+use super::protocol::{Protocol, Question, Wire};
 
 pub(super) struct Rest {
     request: http::Request<Bytes>,
     /// Whether the result comes in a JSON-RPC envelope.
     enveloped: bool,
+    question: Arc<Question>,
 }
 
 #[derive(Deserialize)]
@@ -41,13 +45,33 @@ impl Rest {
         let target = path.parse::<PathAndQuery>().ok().filter(|_| path.starts_with('/'));
         let refusal = || Refusal::of(field, format!("'{path}' is not a URL's path, which starts with /"));
         *request.uri_mut() = target.ok_or_else(refusal)?.into();
-        Ok(Self { request, enveloped })
+        Ok(Self { question: question(&request, enveloped), request, enveloped })
     }
+}
+
+/// Tendermint's method is the path, and its texts may be quoted. A gateway's is the route that the path fits.
+fn question(request: &http::Request<Bytes>, is_tendermint: bool) -> Arc<Question> {
+    let (head, _) = request.clone().into_parts();
+    let (verb, path, mut params) = (head.method.as_str(), head.uri.path(), chainsim_net::query(&head));
+    if is_tendermint {
+        params.values_mut().for_each(|value| *value = value.as_str().unwrap_or_default().trim_matches('"').into());
+        return Question::one(path.trim_matches('/'), params);
+    }
+    let Some((method, variables)) = Api::whole().resolve(verb, path) else {
+        return Question::one(format!("{verb} {path}"), params);
+    };
+    let decoded = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into();
+    params.extend(variables.into_iter().map(|(name, text)| (name.into(), decoded(text))));
+    Question::one(&method.route, params)
 }
 
 impl Protocol for Rest {
     fn request(&self, _id: u64) -> http::Request<Bytes> {
         self.request.clone()
+    }
+
+    fn question(&self) -> Arc<Question> {
+        self.question.clone()
     }
 
     fn read(&self, _id: u64, reply: &Wire) -> Result<Bytes, String> {

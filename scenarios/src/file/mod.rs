@@ -19,6 +19,7 @@ pub(crate) use step::{Scope, Step};
 
 use crate::clients::ClientSpec;
 use crate::expect::Expectation;
+use crate::explore::ExploreSpec;
 
 /// The version of the format that this build reads and writes.
 const VERSION: u32 = 1;
@@ -64,6 +65,8 @@ pub(crate) struct Spec {
     pub timeline: Vec<Step>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub expect: Vec<Expectation>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explore: Option<ExploreSpec>,
 }
 
 impl Spec {

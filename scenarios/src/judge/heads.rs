@@ -10,19 +10,21 @@ use super::{Judge, Seen, Truth, Wrong, number};
 
 /// How many earlier heads are kept for calls that overlap.
 const MAX_PEAKS: usize = 1024;
+const MAX_SKIPPED: usize = 32;
 
 impl Truth {
     fn head_in(&self, call: &Call, result: &Value) -> Option<u64> {
         number(result.pointer(self.kind.head_in(call)?)?)
     }
 
-    /// The head that a sound node gave to this call at a time. It need not be the tip: `finalized` is not.
-    fn head_at(&self, at: Millis, call: &Call) -> Option<u64> {
-        let tip = self.tip_at(at);
-        match self.subscription {
-            Some(_) => Some(tip.height),
-            None => self.head_in(call, &self.answer(&tip, call)?),
+    /// The head that a sound node with this tip gives to a call. It need not be the tip: `finalized` is not.
+    fn head_at(&self, tip: Tip, call: &Call) -> Option<u64> {
+        if self.subscription.is_none() {
+            return self.head_in(call, &self.answer(&tip, call)?);
         }
+        // Not every height has a block to push.
+        let mut tips = (0..=tip.height).rev().take(MAX_SKIPPED).map(|height| Tip { height, ..tip.clone() });
+        tips.find_map(|tip| self.head_in(call, self.pushes(&tip, call).first()?))
     }
 }
 
@@ -42,7 +44,11 @@ struct Fresh {
 pub(super) fn fresh(truth: Truth, bound: Bound) -> Result<Box<dyn Judge>, String> {
     match (&truth.subscription, bound) {
         (Some(_), Bound::Lag(_)) => Err("blocks that are made together are pushed one by one: use max_head_age".into()),
-        _ => Ok(Box::new(Fresh { held: truth.tip_at(truth.since).height, truth, bound })),
+        (subscription, _) => {
+            let held =
+                subscription.as_ref().and_then(|call| truth.head_at(truth.tip_at(truth.since), call)).unwrap_or(0);
+            Ok(Box::new(Fresh { truth, bound, held }))
+        }
     }
 }
 
@@ -50,8 +56,8 @@ impl Fresh {
     /// What is wrong with having this head at a time, if anything is.
     fn staleness(&self, head: u64, at: Millis, call: &Call) -> Option<String> {
         let (then, allowed) = match self.bound {
-            Bound::Age(age) => (at.checked_sub(age.0)?, 0),
-            Bound::Lag(lag) => (at, lag),
+            Bound::Age(age) => (self.truth.tip_before(at, age.0), 0),
+            Bound::Lag(lag) => (self.truth.tip_at(at), lag),
         };
         let true_head = self.truth.head_at(then, call).filter(|true_head| true_head.saturating_sub(head) > allowed)?;
         Some(match self.bound {

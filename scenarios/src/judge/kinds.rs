@@ -25,7 +25,7 @@ pub(super) struct Transactions {
     pub is_mined: fn(&Value) -> bool,
 }
 
-static KINDS: &[Kind] = &[ETH];
+static KINDS: &[Kind] = &[BTC, ETH, LAVA, LN, SOLANA, SUI];
 
 const ETH: Kind = Kind {
     name: "eth",
@@ -44,6 +44,87 @@ const ETH: Kind = Kind {
         is_mined: Value::is_object,
     }),
 };
+
+const BTC: Kind = Kind {
+    name: "btc",
+    head: |call| match call.method.as_str() {
+        "getblockcount" => Some(""),
+        "getblockchaininfo" | "getmininginfo" => Some("/blocks"),
+        _ => None,
+    },
+    event: |_| None,
+    unsettled: &["send", "submit", "mempool", "getrawtransaction", "gettxout", "mininginfo", "chaintips", "uptime"],
+    transactions: Some(Transactions {
+        sent_by: &["sendrawtransaction", "sendtoaddress"],
+        id: |result| Some(result.clone()),
+        lookup: |id| Call::new("getrawtransaction", json!([id, 1])),
+        is_mined: |found| found["blockhash"].is_string(),
+    }),
+};
+
+const LN: Kind = Kind {
+    name: "ln",
+    head: |call| (call.method == "getinfo").then_some("/block_height"),
+    event: |_| None,
+    unsettled: &["info", "peers", "channel", "balance", "invoice", "payments"],
+    transactions: None,
+};
+
+const SOLANA: Kind = Kind {
+    name: "solana",
+    head: |call| match call.method.as_str() {
+        "getSlot" | "getBlockHeight" | "rootSubscribe" => Some(""),
+        "getLatestBlockhash" => Some("/context/slot"),
+        "getEpochInfo" => Some("/absoluteSlot"),
+        "slotSubscribe" => Some("/slot"),
+        _ => None,
+    },
+    event: |call| ["logsSubscribe", "blockSubscribe"].contains(&call.method.as_str()).then_some("/context/slot"),
+    unsettled: &["send", "Airdrop", "simulate", "ubscribe"],
+    transactions: Some(Transactions {
+        sent_by: &["sendTransaction", "requestAirdrop"],
+        id: |result| Some(result.clone()),
+        lookup: |id| Call::new("getSignatureStatuses", json!([[id], { "searchTransactionHistory": true }])),
+        is_mined: |found| found["value"][0].is_object(),
+    }),
+};
+
+const LAVA: Kind = Kind {
+    name: "lava",
+    head: |call| match call.method.as_str() {
+        "status" => Some("/sync_info/latest_block_height"),
+        "abci_info" => Some("/response/last_block_height"),
+        "block" if argument(call, "height").is_null() => Some("/block/header/height"),
+        "GetLatestBlock" | "GET /cosmos/base/tendermint/v1beta1/blocks/latest" => Some("/block/header/height"),
+        "subscribe" if asks_for(call, "'NewBlock'") => Some("/data/value/block/header/height"),
+        "subscribe" if asks_for(call, "'NewBlockHeader'") => Some("/data/value/header/height"),
+        _ => None,
+    },
+    event: |call| (call.method == "subscribe" && asks_for(call, "'Tx'")).then_some("/data/value/TxResult/height"),
+    unsettled: &["roadcast", "Simulate", "POST ", "check_tx", "unconfirmed", "subscribe"],
+    transactions: None,
+};
+
+const SUI: Kind = Kind {
+    name: "sui",
+    // With an argument it may be any checkpoint, and with an alias its number may be anywhere.
+    head: |call| {
+        let is_plain = asks_for(call, "sequenceNumber") && !asks_for(call, ":");
+        (call.method == "checkpoint" && is_plain).then_some("/checkpoint/sequenceNumber")
+    },
+    event: |_| None,
+    unsettled: &["ransaction"],
+    transactions: None,
+};
+
+/// A call's first parameter, by its name or its position.
+fn argument<'a>(call: &'a Call, name: &str) -> &'a Value {
+    call.params.get(name).unwrap_or(&call.params[0])
+}
+
+fn asks_for(call: &Call, text: &str) -> bool {
+    argument(call, "query").as_str().is_some_and(|query| query.contains(text))
+}
 
 pub(super) fn of(name: &str) -> Option<&'static Kind> {
     KINDS.iter().find(|kind| kind.name == name)

@@ -86,7 +86,7 @@ impl Case {
                 |why: &str| Refusal::of(key, format!("{key} cannot apply to client '{}': {why}", wanted.client));
             let judge = judge.map_err(|why| refuse(&why))?;
             let known = Client::questions(client, model.topology())?;
-            let concerned = known.map(|known| calls_of(&known.calls).iter().any(|call| judge.concerns(call)));
+            let concerned = known.map(|known| known.calls.iter().any(|call| judge.concerns(call)));
             if concerned == Some(false) {
                 return Err(refuse(&format!("it needs {needs}")));
             }
@@ -128,7 +128,7 @@ impl Case {
         let result: Option<Value> =
             finished.last().result.as_ref().ok().map(|text| serde_json::from_slice(text).unwrap_or_default());
         let (number, began, ended) = (finished.number, millis(finished.began), millis(finished.ended));
-        for (index, call) in calls_of(&finished.question.calls).iter().enumerate() {
+        for (index, call) in finished.question.calls.iter().enumerate() {
             let result = result.as_ref().map(|result| if finished.question.batch { &result[index] } else { result });
             for case in cases.iter_mut().filter(|case| case.wrong.is_none() && case.judge.concerns(call)) {
                 case.has_matter = true;
@@ -155,12 +155,6 @@ impl Case {
 
 /// A promise that was never put to the test does not hold.
 const NOTHING_TO_JUDGE: &str = "nothing_to_judge";
-
-/// A protocol that cannot say what it asked has made one call with no name.
-fn calls_of(calls: &[Call]) -> &[Call] {
-    static UNNAMED: std::sync::LazyLock<[Call; 1]> = std::sync::LazyLock::new(Default::default);
-    if calls.is_empty() { &*UNNAMED } else { calls }
-}
 
 /// JSON, cut to a length that suits a sentence.
 fn brief(value: &Value) -> String {

@@ -26,6 +26,12 @@ pub(super) fn judge(model: &Model, client: &ClientSpec, bound: Span, start: Mill
 }
 
 impl Recovery {
+    /// Sound providers may disagree about a call during which their chain leapt or reorged.
+    fn chain_moved_after(&self, at: Millis) -> bool {
+        let mut providers = self.model.topology().providers[self.providers.clone()].iter();
+        providers.any(|provider| self.model.with_chain(provider.chain, |_, view| view.track.moved_at() > at))
+    }
+
     fn last_change(&self) -> (Millis, bool) {
         let (at, any_set) = self.model.last_change(self.providers.clone());
         (at.max(self.start), any_set)
@@ -45,7 +51,7 @@ impl Judge for Recovery {
         self.latest = self.latest.max(seen.began);
         let (changed, any_set) = self.last_change();
         let known = self.suspect.as_ref().is_some_and(|(since, _)| *since == changed);
-        if seen.result.is_some() || seen.began < changed + self.bound.0 || known {
+        if seen.result.is_some() || seen.began < changed + self.bound.0 || known || self.chain_moved_after(seen.began) {
             return Ok(());
         }
         let text = format!("failed, {} after the faults last changed", Span(seen.began - changed));

@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use chainsim_engine::chain::{Chain, News, Tip, View};
 use chainsim_engine::topology::Interface;
 use chainsim_engine::{Call, Millis, Model};
+use chainsim_proto::{Api, HEIGHT, SERVICE};
 use serde_json::Value;
 
 use super::Seen;
 use super::kinds::{self, Kind};
-use crate::clients::{Client, ClientSpec, Question};
+use crate::clients::{ClientSpec, Question};
 use crate::file::Spec;
 
 /// How many of a branch's newest tips are tried, besides those that providers answered from.
@@ -36,9 +37,8 @@ impl Truth {
         let pool = topology.pool(pool).map_err(|refusal| refusal.message)?;
         let (name, interface) = (&topology.chains[pool.chain].spec.kind, client.interface.unwrap_or(pool.interface));
         let kind = kinds::of(name).ok_or_else(|| format!("no judge knows chains of kind {name}"))?;
-        let known = Client::questions(client, topology).map_err(|refusal| refusal.message)?;
-        if interface == Interface::Grpc || known.is_some_and(|known| known.calls.is_empty()) {
-            return Err(format!("no judge reads the results of {}", interface.name()));
+        if client.headers.keys().any(|name| name.to_lowercase().ends_with(HEIGHT)) {
+            return Err(format!("no judge reads the header {HEIGHT}"));
         }
         let subscription = Question::read(&client.subscribe).ok().and_then(|mut question| question.calls.pop());
         if spec.classic && subscription.is_some() {
@@ -68,14 +68,32 @@ impl Truth {
         self.with(|_, view| view.track.tip_at(at))
     }
 
+    /// The canonical chain a while before a time. Before the world began, the blocks' own times tell.
+    pub fn tip_before(&self, at: Millis, by: Millis) -> Tip {
+        self.with(|_, View { track, .. }| {
+            let Some(early) = by.checked_sub(at).filter(|early| *early > 0) else { return track.tip_at(at - by) };
+            let age = |height| track.timestamp_ms(track.start()) - track.timestamp_ms(height);
+            let spacing = age(track.start().saturating_sub(1)).max(1);
+            Tip { height: track.start().saturating_sub(early.div_ceil(spacing)), lineage: Default::default() }
+        })
+    }
+
     /// Every chain that has been canonical, as high as it got, newest first.
     pub fn branches(&self) -> Vec<Tip> {
         self.with(|_, view| view.track.reigns(view.now).rev().collect())
     }
 
-    /// What a sound node with this tip would answer, unless that is an error. The call must change nothing.
+    /// What a sound node with this tip would answer, as a client reads it, unless that is an error. The call must change nothing.
     pub fn answer(&self, tip: &Tip, call: &Call) -> Option<Value> {
-        self.with(|chain, view| chain.answer(&view.at(tip.clone()), call)).ok().map(|payload| payload.value())
+        let payload = self.with(|chain, view| chain.answer(&view.at(tip.clone()), call)).ok()?;
+        match self.interface {
+            Interface::GraphQl => payload.value().get_mut("data").map(Value::take),
+            Interface::Grpc => {
+                let method = Api::whole().by_name(&call.method, call.params[SERVICE].as_str())?;
+                chainsim_proto::decode(&method.output, &payload.0).ok()
+            }
+            _ => Some(payload.value()),
+        }
     }
 
     /// What a subscriber hears as this tip's block joins the chain, and as it leaves.

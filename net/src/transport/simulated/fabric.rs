@@ -50,6 +50,9 @@ pub struct Fabric {
     links: IndexMap<(String, u16), Stream>,
     /// The links of the connections whose first packet is yet to be collected, in order.
     dialing: VecDeque<usize>,
+    /// The number under which each port's listener is really bound. `turmoil-net` has no `SO_REUSEADDR`, so a port
+    /// could not reopen under its own while anything was left of an old connection.
+    bound: BTreeMap<u16, u16>,
     /// Connections, by the client's port.
     flows: BTreeMap<u16, Flow>,
     /// By arrival, and then in the order sent.
@@ -66,6 +69,9 @@ pub struct Fabric {
 
 struct Flow {
     link: usize,
+    /// The server's port, and the number under which it was bound when the first packet came.
+    port: u16,
+    bound: u16,
     /// For each side, when it last sent, and when that arrives.
     last: [Option<(Millis, Millis)>; 2],
     /// The side whose close is to be a reset.
@@ -99,6 +105,7 @@ impl Fabric {
             start: Instant::now(),
             links: IndexMap::new(),
             dialing: VecDeque::new(),
+            bound: BTreeMap::new(),
             flows: BTreeMap::new(),
             in_flight: VecDeque::new(),
             held: BTreeMap::new(),
@@ -132,6 +139,11 @@ impl Fabric {
         entry.or_insert_with(|| chance::stream(self.seed, &format!("link/{caller}/{port}")));
     }
 
+    pub fn note_bound(&mut self, port: u16, bound: u16) {
+        self.bound.retain(|_, other| *other != bound);
+        self.bound.insert(port, bound);
+    }
+
     pub fn reset_on_close(&mut self, client_port: u16, side: Side) {
         self.flows.entry(client_port).and_modify(|flow| flow.resets = Some(side));
     }
@@ -140,7 +152,7 @@ impl Fabric {
         if partitioned {
             self.held.entry(port).or_default();
         } else {
-            self.held.remove(&port).into_iter().flatten().for_each(|packet| self.net.deliver(packet));
+            self.held.remove(&port).into_iter().flatten().for_each(|packet| self.deliver(packet));
             self.stirred = true;
         }
     }
@@ -172,7 +184,9 @@ impl Fabric {
         let (side, client_port) =
             if packet.src == CLIENTS { (Side::Client, segment.src_port) } else { (Side::Server, segment.dst_port) };
         if side == Side::Client && segment.flags.syn {
-            let flow = self.dialing.pop_front().map(|link| Flow { link, last: [None; 2], resets: None });
+            let port = segment.dst_port;
+            let flow =
+                self.dialing.pop_front().map(|link| Flow { link, port, bound: 0, last: [None; 2], resets: None });
             self.flows.extend(flow.map(|flow| (client_port, flow)));
         }
         let Some(flow) = self.flows.get_mut(&client_port) else { return };
@@ -181,6 +195,9 @@ impl Fabric {
             segment.flags = TcpFlags { rst: true, ..TcpFlags::default() };
             let back = TcpSegment { src_port: segment.dst_port, dst_port: segment.src_port, ..segment.clone() };
             self.net.deliver(Packet { src: packet.dst, dst: packet.src, ttl: 1, payload: Transport::Tcp(back) });
+        }
+        if side == Side::Server {
+            segment.src_port = flow.port;
         }
         // What leaves together arrives together, and nothing overtakes: a segment out of order would be dropped.
         let arrival = match flow.last[side as usize] {
@@ -195,6 +212,20 @@ impl Fabric {
         self.in_flight.insert(self.in_flight.partition_point(|(other, _)| *other <= arrival), (arrival, packet));
     }
 
+    fn deliver(&mut self, mut packet: Packet) {
+        if let Transport::Tcp(segment) = &mut packet.payload
+            && packet.src == CLIENTS
+            && let Some(flow) = self.flows.get_mut(&segment.src_port)
+        {
+            if segment.flags.syn {
+                // Nothing is ever bound to 0.
+                flow.bound = self.bound.get(&flow.port).copied().unwrap_or(0);
+            }
+            segment.dst_port = flow.bound;
+        }
+        self.net.deliver(packet);
+    }
+
     /// The task that hands packets over as they arrive. It never ends.
     pub fn poll_arrivals(&mut self, cx: &mut Context) -> Poll<()> {
         self.carrier.clone_from(cx.waker());
@@ -203,7 +234,7 @@ impl Fabric {
             let Transport::Tcp(segment) = &packet.payload else { continue };
             match self.held.get_mut(if packet.src == SERVERS { &segment.src_port } else { &segment.dst_port }) {
                 Some(held) => held.push(packet),
-                None => self.net.deliver(packet),
+                None => self.deliver(packet),
             }
         }
         (self.alarm_at, self.stirred) = (None, true);

@@ -8,6 +8,7 @@ use std::task::{Context, Poll, ready};
 
 use bytes::{Buf, Bytes};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::runtime::Handle;
 use turmoil_net::shim::tokio::net::{TcpListener, TcpStream};
 
 use super::fabric::{Fabric, SERVERS, Side};
@@ -45,24 +46,48 @@ impl<T> Drop for OnHost<T> {
 }
 
 pub async fn listen(port: u16) -> io::Result<OnHost<TcpListener>> {
-    let mut binding = OnHost::new(Side::Server, Box::pin(TcpListener::bind(SocketAddr::new(SERVERS, port))));
+    let mut binding = OnHost::new(Side::Server, Box::pin(TcpListener::bind(SocketAddr::new(SERVERS, 0))));
     let listener = poll_fn(|cx| binding.with(|binding, _| binding.as_mut().poll(cx))).await?;
-    Ok(OnHost::new(Side::Server, listener))
+    let mut listener = OnHost::new(Side::Server, listener);
+    listener.with(|listener, fabric| listener.local_addr().map(|bound| fabric.note_bound(port, bound.port())))?;
+    Ok(listener)
+}
+
+type Handshake = OnHost<BoxFuture<'static, io::Result<TcpStream>>>;
+
+impl Handshake {
+    fn poll(&mut self, cx: &mut Context) -> Poll<io::Result<OnHost<TcpStream>>> {
+        self.with(|connecting, _| connecting.as_mut().poll(cx)).map_ok(|stream| OnHost::new(Side::Client, stream))
+    }
+}
+
+/// A handshake that is given up goes on, and is then closed. Broken off, it would leave a socket on the server for
+/// good, and every socket slows every packet.
+struct Unfinished(Option<Handshake>);
+
+impl Drop for Unfinished {
+    fn drop(&mut self) {
+        if let Some((mut handshake, runtime)) = self.0.take().zip(Handle::try_current().ok())
+            && Fabric::try_with(|fabric| fabric.run) == Some(handshake.run)
+        {
+            runtime.spawn(poll_fn(move |cx| handshake.poll(cx).map(drop)));
+        }
+    }
 }
 
 pub async fn connect(caller: &str, port: u16) -> io::Result<Connection> {
-    let mut connecting = OnHost::new(Side::Client, Box::pin(TcpStream::connect(SocketAddr::new(SERVERS, port))));
-    let mut first = true;
+    let handshake = Handshake::new(Side::Client, Box::pin(TcpStream::connect(SocketAddr::new(SERVERS, port))));
+    let (mut unfinished, mut first) = (Unfinished(Some(handshake)), true);
     let connected = poll_fn(|cx| {
-        connecting.with(|connecting, fabric| {
-            let poll = connecting.as_mut().poll(cx);
-            if std::mem::take(&mut first) && poll.is_pending() {
-                fabric.dial(caller, port);
-            }
-            poll
-        })
+        let poll = unfinished.0.as_mut().expect("it is not polled once it is ready").poll(cx);
+        if poll.is_ready() {
+            unfinished.0 = None;
+        } else if std::mem::take(&mut first) {
+            Fabric::with(|fabric| fabric.dial(caller, port));
+        }
+        poll
     });
-    Ok(Connection { stream: OnHost::new(Side::Client, connected.await?), unread: Bytes::new() })
+    Ok(Connection { stream: connected.await?, unread: Bytes::new() })
 }
 
 impl Listener for OnHost<TcpListener> {

@@ -1,0 +1,25 @@
+//! Explores a small router of your own, and then six variants of it with one bug each.
+//!
+//! ```text
+//! cargo run --release --example router
+//! ```
+
+mod app;
+mod router;
+
+use chainsim::{Error, Scenario, Search};
+
+use self::router::Bug;
+
+fn main() -> Result<(), Error> {
+    let scenario = Scenario::parse(app::SCENARIO)?;
+    for bug in [None].into_iter().chain(Bug::ALL.map(Some)) {
+        let search = Search { progress: true, ..Search::from(if bug.is_some() { 0..1000 } else { 0..10_000 }) };
+        let findings = scenario.explore_with(search, async |world, own| app::play(world, own, bug).await)?;
+        println!("== {}\n{findings}\n", bug.map_or("The right router".into(), |bug| format!("{bug:?}")));
+        if findings.passed != bug.is_none() {
+            return Err(Error::new("the right router must pass, and each variant must fail"));
+        }
+    }
+    Ok(())
+}
