@@ -25,7 +25,7 @@ pub(super) struct Transactions {
     pub is_mined: fn(&Value) -> bool,
 }
 
-static KINDS: &[Kind] = &[BTC, ETH, LAVA, LN, SOLANA, SUI];
+static KINDS: &[Kind] = &[BTC, ETH, HATHOR, LAVA, LN, SOLANA, SUI];
 
 const ETH: Kind = Kind {
     name: "eth",
@@ -87,6 +87,14 @@ const SOLANA: Kind = Kind {
         lookup: |id| Call::new("getSignatureStatuses", json!([[id], { "searchTransactionHistory": true }])),
         is_mined: |found| found["value"][0].is_object(),
     }),
+};
+
+const HATHOR: Kind = Kind {
+    name: "hathor",
+    head: |call| (call.method == "GET /v1a/status").then_some("/dag/best_block/height"),
+    event: |_| None,
+    unsettled: &["/status", "/health", "/logs", "/history"],
+    transactions: None,
 };
 
 const LAVA: Kind = Kind {
