@@ -174,14 +174,13 @@ fn each_planted_bug_is_found_and_shrunk_to_three_steps_at_most() {
         assert!((1..=3).contains(&found.steps.len()), "{bug:?}\n{}", found.scenario);
         let right = explore(None, found.seeds[0]..found.seeds[0] + 1);
         assert!(right.passed, "{right}");
-        println!("{bug:?} {:?}", found.seeds);
     }
     // Each has a leap of the chain in the middle of a call.
     assert!([1073, 1441].into_iter().all(|seed| explore(None, seed..seed + 1).passed));
 }
 
 /// Where each search begins, to save time. The example prints them.
-const FIRST_FAILING_SEEDS: [u64; 6] = [0; 6];
+const FIRST_FAILING_SEEDS: [u64; 6] = [76, 15, 31, 182, 32, 7];
 
 /// A router outside that passes every connection to one port, but for the very first, which it drops.
 async fn forward(listener: std::net::TcpListener, port: u16) -> std::io::Result<()> {

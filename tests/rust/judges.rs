@@ -127,6 +127,13 @@ fn every_kind_of_chain_is_judged_on_every_interface() {
 }
 
 #[test]
+fn a_hathor_head_is_judged() {
+    let text = text("call: { get: /v1a/status }", &fault("stalled: true"), "max_head_age: 5s, monotonic_head: true");
+    let report = Scenario::parse(&text.replacen("kind: eth", "kind: hathor", 1)).unwrap().run().unwrap();
+    assert_eq!(broken(&report), ["stale_head"], "{report}");
+}
+
+#[test]
 fn a_verdict_names_the_call_and_the_difference() {
     let report = run(BLOCK, &fault("fork_depth: 1"), "true_answers: true");
     let verdict = &report.expectations[0];

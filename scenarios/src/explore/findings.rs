@@ -50,13 +50,10 @@ pub struct Finding {
 
 impl Finding {
     pub(super) fn new(base: &Scenario, menu: &Menu, symptom: &Symptom, group: Group, confirmed: bool) -> Self {
-        let Group { seeds, plan, message } = group;
+        let Group { families, seeds, plan, message } = group;
         let mut spec = (*menu.scenario(base, &plan).spec).clone();
         spec.expect = Vec::from_iter(symptom.expectation.and_then(|index| spec.expect.get(index).cloned()));
-        let (client, families) = (
-            spec.expect.first().map(|wanted| wanted.client.as_str()).filter(|client| !client.is_empty()),
-            menu.families(&plan),
-        );
+        let client = spec.expect.first().map(|wanted| wanted.client.as_str()).filter(|client| !client.is_empty());
         let cause = if families.is_empty() { BTreeSet::from(["no_faults"]) } else { families };
         let name = client.into_iter().chain([symptom.kind]).chain(cause).collect::<Vec<_>>().join("-");
         let steps = menu.steps(&plan).iter().map(|step| flow(&json!(step))).collect();

@@ -35,6 +35,7 @@ use crate::{Error, OwnClients, OwnResult, Scenario, World};
 struct Groups(BTreeMap<(Symptom, BTreeSet<&'static str>), Group>);
 
 struct Group {
+    families: BTreeSet<&'static str>,
     seeds: BTreeSet<u64>,
     /// The lowest seed's, with no fault to spare.
     plan: Plan,
@@ -43,8 +44,14 @@ struct Group {
 
 impl Groups {
     fn add(&mut self, menu: &Menu, symptom: Symptom, plan: Plan, message: String) {
-        let first = || Group { seeds: BTreeSet::new(), plan: plan.clone(), message: message.clone() };
-        let group = self.0.entry((symptom, menu.families(&plan))).or_insert_with(first);
+        let families = menu.families(&plan);
+        let first = || Group {
+            families: families.clone(),
+            seeds: BTreeSet::new(),
+            plan: plan.clone(),
+            message: message.clone(),
+        };
+        let group = self.0.entry((symptom, families.clone())).or_insert_with(first);
         group.seeds.insert(plan.seed);
         if plan.seed < group.plan.seed {
             (group.plan, group.message) = (plan, message);
