@@ -104,8 +104,8 @@ fn files_that_are_no_scenario_or_too_much_are_refused() {
         (b"".to_vec(), "mapping"),
         (b"seed: 1".to_vec(), "needs a duration"),
         (utf16, "UTF-8"),
-        (laughs.into(), "limit"),
-        (vec![b'['; 100_000], "limit"),
+        (laughs.into(), "a million nodes"),
+        (vec![b'['; 100_000], "32 levels"),
         (vec![b' '; 33 << 20], "32 MiB"),
     ];
     for (bytes, words) in files {

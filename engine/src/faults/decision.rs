@@ -25,6 +25,12 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
+    /// How much the provider's own fields add to the reply.
+    pub fn staged_bytes(&self) -> usize {
+        let message = if let Some(Outcome::Error { message, .. }) = &self.outcome { message.len() } else { 0 };
+        message + self.entry.as_ref().map_or(0, |entry| entry.bytes)
+    }
+
     /// An outcome that comes before any other field is read.
     pub fn at_once(outcome: Outcome, cause: Option<&'static str>) -> Self {
         Self { outcome: Some(outcome), latency_ms: 0, http_status: 200, entry: None, causes: Vec::from_iter(cause) }

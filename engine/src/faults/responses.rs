@@ -3,14 +3,20 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use json_patch::PatchOperation;
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{DropAt, ErrorCode, HttpStatus, Mode, Probability, fields_of};
 use crate::chain::Failure;
 use crate::chance::Stream;
 use crate::topology::Interface;
 use crate::{Call, Intent, Millis, Object, Refusal, parse, unknown_name};
+
+/// Each copy can double a reply, and each operation can deepen it by the length of its path.
+const MAX_PATCH_OPERATIONS: usize = 64;
+const MAX_PATCH_COPIES: usize = 8;
+const MAX_PATCH_DEPTH: usize = 16;
 
 /// What `responses` says of one method.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -45,6 +51,9 @@ pub struct Entry {
     pub error_message: Option<String>,
     pub http_status: Option<HttpStatus>,
     pub drop_at: Option<DropAt>,
+    /// How much its `error`, `message`, `body` and `patch` add to a reply.
+    #[serde(skip)]
+    pub(crate) bytes: usize,
 }
 
 fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
@@ -122,6 +131,12 @@ fn holds(params: &Value, pattern: &Value) -> bool {
     }
 }
 
+fn is_too_large(patch: &[PatchOperation]) -> bool {
+    patch.len() > MAX_PATCH_OPERATIONS
+        || patch.iter().filter(|operation| matches!(operation, PatchOperation::Copy(_))).count() > MAX_PATCH_COPIES
+        || patch.iter().any(|operation| operation.path().count() > MAX_PATCH_DEPTH)
+}
+
 impl Entry {
     fn parse(
         written: &Value,
@@ -155,6 +170,7 @@ impl Entry {
             let shapes = Self { result, error, error_stub, message, patch, raw, content_type, ..Self::default() };
             entry = Self { params, probability, status, http_status, ..shapes };
         }
+        entry.bytes = json!([entry.error, entry.message, entry.body, entry.patch]).to_string().len();
         Ok(entry)
     }
 
@@ -177,6 +193,13 @@ impl Entry {
             _ if self.patch.is_some() && interface == Interface::Grpc => {
                 refuse("patch", "patch cannot apply to a gRPC provider; use result")
             }
+            _ if self.patch.as_ref().is_some_and(|patch| is_too_large(patch)) => refuse(
+                "patch",
+                &format!(
+                    "a patch has at most {MAX_PATCH_OPERATIONS} operations, {MAX_PATCH_COPIES} copies among them, \
+                     and {MAX_PATCH_DEPTH} steps in a path"
+                ),
+            ),
             _ if self.body.is_none() || interface == Interface::Rest => Ok(()),
             (Some(_), _) => refuse("body", "body and mode are mutually exclusive"),
             _ if !self.body.as_ref().is_some_and(Value::is_object) => refuse("body", "body must be an object (a dict)"),

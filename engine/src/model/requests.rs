@@ -20,6 +20,10 @@ use crate::{
 /// Once a batch's results have come to this, its remaining calls are refused.
 const MAX_BATCH_RESULT_BYTES: usize = 64 << 20;
 
+fn response_too_large() -> Outcome {
+    Outcome::Failure(Failure::new(-32003, "response too large"))
+}
+
 impl Model {
     /// Opens a history row for a request whose headers have come ahead of its body. `None` if the port is closed.
     pub fn admit(&self, endpoint: usize, headers: &Headers) -> Option<Admission> {
@@ -98,9 +102,7 @@ impl State {
             let Plan { outcome, http_status, entry, mut causes, .. } = plan;
             let (outcome, tip) = match outcome {
                 Some(outcome) => (outcome, None),
-                None if result_bytes > MAX_BATCH_RESULT_BYTES => {
-                    (Outcome::Failure(Failure::new(-32003, "response too large")), None)
-                }
+                None if result_bytes > MAX_BATCH_RESULT_BYTES => (response_too_large(), None),
                 None => {
                     let (answer, tip) = self.answer(&node, &arrival, &call, entry.as_deref(), &mut causes);
                     result_bytes += answer.as_ref().map_or(0, |result| result.0.len());
@@ -165,10 +167,16 @@ impl State {
         let provider = &mut self.providers[endpoint.provider];
         let mut dice = Dice { now: self.now, stream: &mut provider.stream, meter: &mut provider.meter };
         let too_large = batch && mode == Mode::Success && faults.batch_limit.is_some_and(|limit| calls.len() > limit);
+        let mut staged_bytes = 0;
         let mut plans: Vec<Plan> = (calls.iter())
             .map(|call| match too_large {
                 true => Plan::at_once(Outcome::BatchTooLarge, Some("batch_limit")),
-                false => decide(&node.settings, mode, endpoint.interface, call, &mut dice),
+                false if staged_bytes > MAX_BATCH_RESULT_BYTES => Plan::at_once(response_too_large(), None),
+                false => {
+                    let plan = decide(&node.settings, mode, endpoint.interface, call, &mut dice);
+                    staged_bytes += plan.staged_bytes();
+                    plan
+                }
             })
             .collect();
         let ended_by = plans.iter().position(|plan| match plan.outcome {

@@ -17,6 +17,7 @@ use crate::{Call, Headers, IdStyle, Millis, Refusal, Row, Status};
 const MAX_QUEUED: usize = 100_000;
 /// or when more blocks than this come at once.
 const MAX_BLOCKS_AT_ONCE: u64 = 10_000;
+const MAX_BYTES_AT_ONCE: usize = 64 << 20;
 /// `Command::Emit` is refused when this many wait.
 const MAX_QUEUED_TO_EMIT: usize = 1000;
 const MAX_PER_SOCKET: usize = 10_000;
@@ -263,8 +264,17 @@ impl State {
             return Default::default();
         }
         let old_view = view.at(old.clone());
-        (common + 1..=old.height).for_each(|at| pushes.extend(chain.pushes(&old_view, call, News::Orphaned(at))));
-        (common + 1..=view.tip.height).for_each(|at| pushes.extend(chain.pushes(&view, call, News::Block(at))));
+        let orphaned = (common + 1..=old.height).map(|at| (&old_view, News::Orphaned(at)));
+        let joined = (common + 1..=view.tip.height).map(|at| (&view, News::Block(at)));
+        let mut bytes = 0;
+        for push in orphaned.chain(joined).flat_map(|(view, news)| chain.pushes(view, call, news)) {
+            bytes += push.0.len();
+            if bytes > MAX_BYTES_AT_ONCE {
+                live.overflowed = true;
+                return Default::default();
+            }
+            pushes.push(push);
+        }
         (pushes, view.into_causes())
     }
 

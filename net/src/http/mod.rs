@@ -34,6 +34,10 @@ use crate::transport::{BoxFuture, Stream};
 use crate::{Server, grpc, websocket};
 
 pub(crate) const MAX_BODY_BYTES: usize = 16 << 20;
+const MAX_HEAD_BYTES: usize = 128 << 10;
+/// How long the rest of an oversized message is read and thrown away. Most clients send all before they read, and
+/// would otherwise meet a reset in place of the refusal.
+pub(crate) const LINGER: Duration = Duration::from_secs(5);
 /// How long a provider that is down waits for a body. Closing on unread bytes would send a reset in place of its 503.
 const BODY_GRACE: Duration = Duration::from_millis(100);
 
@@ -107,25 +111,25 @@ async fn speak_boxed<B: ReplyBody>(
 ) {
     let mut builder = Builder::new(TokioExecutor::new());
     // A `Date` would put the real time on a simulated wire.
-    builder.http1().title_case_headers(true).auto_date_header(false).max_buf_size(128 << 10);
+    builder.http1().title_case_headers(true).auto_date_header(false).max_buf_size(MAX_HEAD_BYTES);
+    builder.http2().auto_date_header(false).max_header_list_size(MAX_HEAD_BYTES as u32);
     builder.http1().half_close(half_close);
-    builder.http2().auto_date_header(false);
     if let Err(error) = builder.serve_connection_with_upgrades(TokioIo::new(io), service_fn(answer)).await {
         tracing::trace!("a connection ended: {error}");
     }
 }
 
 /// A request's whole body, or the reply that refuses it.
-pub(crate) async fn read_body(body: Incoming) -> Result<Bytes, (u16, String)> {
-    let too_large = || (413, format!("a request's body is at most {} MiB", MAX_BODY_BYTES >> 20));
-    if hyper::body::Body::size_hint(&body).lower() > MAX_BODY_BYTES as u64 {
-        return Err(too_large());
+pub(crate) async fn read_body(mut body: Incoming) -> Result<Bytes, (u16, String)> {
+    if hyper::body::Body::size_hint(&body).lower() <= MAX_BODY_BYTES as u64 {
+        match Limited::new(&mut body, MAX_BODY_BYTES).collect().await {
+            Ok(whole) => return Ok(whole.to_bytes()),
+            Err(error) if error.is::<LengthLimitError>() => {}
+            Err(error) => return Err((400, format!("the request's body cannot be read: {error}"))),
+        }
     }
-    match Limited::new(body, MAX_BODY_BYTES).collect().await {
-        Ok(whole) => Ok(whole.to_bytes()),
-        Err(error) if error.is::<LengthLimitError>() => Err(too_large()),
-        Err(error) => Err((400, format!("the request's body cannot be read: {error}"))),
-    }
+    tokio::spawn(tokio::time::timeout(LINGER, async move { while let Some(Ok(_)) = body.frame().await {} }));
+    Err((413, format!("a request's body is at most {} MiB", MAX_BODY_BYTES >> 20)))
 }
 
 /// One request and its reply.

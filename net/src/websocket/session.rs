@@ -10,6 +10,7 @@ use futures_util::{FutureExt, SinkExt, StreamExt};
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
 use serde::de::IgnoredAny;
+use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::protocol::frame::Frame;
@@ -19,7 +20,7 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 
 use super::dialect;
 use crate::Style;
-use crate::http::MAX_BODY_BYTES;
+use crate::http::{LINGER, MAX_BODY_BYTES};
 use crate::link::{Busy, Ending, Link};
 use crate::surfaces::{JsonRpc, encode};
 
@@ -107,7 +108,7 @@ impl Session<'_> {
             Ok(Message::Text(text)) => Bytes::from(text),
             Ok(Message::Binary(bytes)) if self.style == Style::Node => bytes,
             Ok(_) => return Ok(None),
-            Err(Error::Capacity(_)) => return Err(self.close(CloseCode::Size, "a message is at most 16 MiB").await),
+            Err(Error::Capacity(_)) => return Err(self.refuse_oversized().await),
             Err(_) => return Err(Ended),
         };
         if self.style == Style::Classic && serde_json::from_slice::<IgnoredAny>(&text).is_err() {
@@ -167,6 +168,14 @@ impl Session<'_> {
     /// Queues a text frame, whether or not corruption has left it valid text.
     async fn feed(&mut self, text: Bytes) -> Result<(), Ended> {
         Ok(self.socket.feed(Message::Frame(Frame::message(text, OpCode::Data(Data::Text), true))).await?)
+    }
+
+    async fn refuse_oversized(&mut self) -> Ended {
+        self.close(CloseCode::Size, "a message is at most 16 MiB").await;
+        let stream = self.socket.get_mut();
+        let _ = stream.shutdown().await;
+        let _ = tokio::time::timeout(LINGER, tokio::io::copy(stream, &mut tokio::io::sink())).await;
+        Ended
     }
 
     async fn close(&mut self, code: CloseCode, reason: &'static str) -> Ended {

@@ -32,6 +32,9 @@ impl Replay {
         let in_file = |error| Error::new(format!("{}: {error}", self.trace.display()));
         let trace = read_text(&self.trace, Some(MAX_TRACE_BYTES))?;
         let written_by = Header::read(&trace).map_err(in_file)?.written_by;
+        if let Some(line) = (self.print || self.scenario.is_some()).then(|| damaged_line(&trace)).flatten() {
+            return Err(in_file(Error::new(format!("line {line}: this is no event, for it is not JSON"))));
+        }
         if self.print {
             print(story(&trace).trim_end());
             return Ok(true);
@@ -59,6 +62,13 @@ impl Replay {
         }
         Ok(passed)
     }
+}
+
+/// The first line that would be left out in silence. A killed recording may end in half a line.
+fn damaged_line(trace: &str) -> Option<usize> {
+    let is_json = |line| serde_json::from_str::<serde::de::IgnoredAny>(line).is_ok();
+    let is_whole = |line: &&str| line.ends_with('\n') && !line.trim().is_empty();
+    (1..).zip(trace.split_inclusive('\n')).find(|(_, line)| is_whole(line) && !is_json(line)).map(|(number, _)| number)
 }
 
 fn explain(Difference { line, recorded, replayed }: &Difference) -> String {

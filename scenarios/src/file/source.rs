@@ -18,7 +18,11 @@ pub(crate) fn read_text(path: &Path, max_bytes: Option<u64>) -> Result<String, E
     let max_bytes = max_bytes.unwrap_or(MAX_FILE_BYTES);
     let mut bytes = Vec::new();
     let file = std::fs::File::open(path).map_err(Error::file(path))?;
-    if file.take(max_bytes + 1).read_to_end(&mut bytes).map_err(Error::file(path))? as u64 > max_bytes {
+    // A pipe tells no length, and has to be read.
+    let length = file.metadata().map_err(Error::file(path))?.len();
+    if length > max_bytes
+        || file.take(max_bytes + 1).read_to_end(&mut bytes).map_err(Error::file(path))? as u64 > max_bytes
+    {
         return Err(Error::new(format!(
             "{}: the file is larger than the limit of {} MiB",
             path.display(),
@@ -30,6 +34,21 @@ pub(crate) fn read_text(path: &Path, max_bytes: Option<u64>) -> Result<String, E
     })?;
     text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
     Ok(text)
+}
+
+/// The limit behind an error, in words. The parser gives only its own name for it, and within an alias only as text.
+fn limit_passed(error: &serde_saphyr::Error) -> Option<&'static str> {
+    const NESTING: &str = "a scenario nests at most 32 levels deep";
+    const ALIASES: &str = "aliases repeat at most a million nodes";
+    let limits = [
+        ("Depth {", NESTING),
+        ("recursion limit", NESTING),
+        ("RecordedAnchorEvents {", ALIASES),
+        ("total_replayed_events", ALIASES),
+        ("ScalarBytes {", "a scenario's text, with all that aliases repeat, is at most 64 MiB"),
+    ];
+    let text = error.to_string();
+    limits.into_iter().find(|(name, _)| text.contains(name)).map(|(_, words)| words)
 }
 
 #[derive(Clone, Debug)]
@@ -48,14 +67,20 @@ impl Source {
             strict_booleans: true,
             with_snippet: false,
             budget: serde_saphyr::budget! {
+                // A debug build takes over 40 KiB of stack for each level, and a test's thread has 2 MiB.
+                max_depth: 32,
                 max_nodes: 4_000_000,
                 max_events: 8_000_000,
                 max_aliases: 1_000_000,
+                max_anchors: 1_000_000,
                 max_merge_keys: 1_000_000,
                 enforce_alias_anchor_ratio: false,
             },
         };
         serde_saphyr::from_str_with_options(&self.text, options).map_err(|error| {
+            if let Some(limit) = limit_passed(&error) {
+                return self.quote(error.location(), limit);
+            }
             let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
             self.quote(error.location(), message.rsplit_once(" at line ").map_or(&message, |(cause, _)| cause))
         })

@@ -15,6 +15,8 @@ use crate::{Error, Scenario};
 
 /// The version of the format that this build reads and writes.
 const VERSION: u64 = 1;
+/// The year 9000, so that every date in a world has four digits.
+const MAX_EPOCH_MS: u64 = 221_845_392_000_000;
 const HIDDEN: &str = "hidden";
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -65,8 +67,12 @@ impl Header {
 
     /// Reads the first line of a trace.
     pub fn read(trace: &str) -> Result<Self, Error> {
-        let first: Value = serde_json::from_str(trace.lines().next().unwrap_or_default()).unwrap_or_default();
+        let first: Value = serde_json::from_str(trace.lines().next().unwrap_or_default())
+            .map_err(|why| Error::new(format!("this is no chainsim trace: its first line is not JSON: {why}")))?;
         match first["chainsim_trace"].as_u64() {
+            Some(VERSION) if first["epoch_ms"].as_u64() > Some(MAX_EPOCH_MS) => {
+                Err(Error::new("line 1: epoch_ms is after the year 9000"))
+            }
             Some(VERSION) => Ok(chainsim_engine::parse(&first).map_err(|why| Error::new(format!("line 1: {why}")))?),
             Some(other) => {
                 Err(Error::new(format!("the trace is of version {other}, and this chainsim reads version {VERSION}")))

@@ -13,8 +13,10 @@ use chainsim_engine::{Arrival, Call, Clock, Model, Object, Options, Outbox, Requ
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tokio::sync::Notify;
 
 use super::Header;
+use crate::drivers::sink;
 use crate::file::Step;
 use crate::{Error, Scenario};
 
@@ -40,10 +42,18 @@ pub struct Difference {
 pub fn replay(trace: String, setup: Setup) -> Result<Replayed, Error> {
     let header = Header::read(&trace)?;
     let scenario = header.to_scenario(setup)?;
-    let reader = Reader(Arc::new(Mutex::new(Reading { trace, at: 0, lines: 0, difference: None })));
+    let differs = Arc::new(Notify::new());
+    let reading = Reading { trace, at: 0, lines: 0, difference: None, differs: differs.clone() };
+    let reader = Reader(Arc::new(Mutex::new(reading)));
     match &header.ports {
         Some(ports) => feed(&scenario, &header, ports, &reader)?,
-        None => drop(scenario.run_traced(reader.clone())?),
+        None => scenario.in_virtual_time(sink(reader.clone()), async |world| {
+            tokio::select! {
+                biased;
+                () = differs.notified() => Ok(()),
+                played = world.play() => played.map(drop),
+            }
+        })?,
     }
     let mut reading = reader.0.lock();
     if reading.upcoming().next().is_some() {
@@ -62,6 +72,8 @@ struct Reading {
     at: usize,
     lines: usize,
     difference: Option<Difference>,
+    /// Ends a run at its first difference, however long it was to last.
+    differs: Arc<Notify>,
 }
 
 impl Reading {
@@ -87,6 +99,7 @@ impl Reading {
             None => {
                 let [recorded, replayed] = [recorded, replayed].map(|line| line.map(|line| line.trim().to_string()));
                 self.difference = Some(Difference { line: self.lines + 1, recorded, replayed });
+                self.differs.notify_one();
             }
         }
     }

@@ -1,5 +1,6 @@
 //! The `debug` and `trace` add-ons.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use alloy_consensus::Transaction;
@@ -96,15 +97,14 @@ impl Node<'_> {
         if to.checked_sub(from).is_none_or(|span| span >= MAX_FILTER_RANGE) {
             return Err(Failure::invalid_params(format!("the block range holds from 1 to {MAX_FILTER_RANGE} blocks")));
         }
-        let allows = |choices: &Option<Vec<Hex<Address>>>, account: Option<Address>| {
-            let choices = choices.as_deref().unwrap_or_default();
-            choices.is_empty() || choices.iter().any(|choice| Some(choice.0) == account)
-        };
+        let [senders, receivers] = [filter.from_address, filter.to_address]
+            .map(|choices| choices.into_iter().flatten().map(|choice| Some(choice.0)).collect());
+        let allows = |choices: &BTreeSet<_>, account: Option<Address>| choices.is_empty() || choices.contains(&account);
         let mut found = Vec::new();
         for place in (from..=to).map(|height| Place::Tag(Tag::Number(height))) {
             let block = self.traceable(place)?.ok_or_else(|| not_found(place))?;
             for (index, Executed { tx, .. }) in block.txs.iter().enumerate() {
-                if allows(&filter.from_address, Some(tx.from)) && allows(&filter.to_address, tx.signed.to()) {
+                if allows(&senders, Some(tx.from)) && allows(&receivers, tx.signed.to()) {
                     found.push((block.clone(), index));
                 }
             }

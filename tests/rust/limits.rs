@@ -1,0 +1,177 @@
+//! The rows of `docs/limits.md`, each just past its value.
+
+use chainsim::{Scenario, ServeOptions, Value, World, json};
+use futures_util::{SinkExt, StreamExt};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio_tungstenite::tungstenite::Message;
+
+use crate::support::{chainsim, control, eth, get, post, raw_post, request, rpc, send, set};
+use crate::websocket::{Socket, call, next, open};
+
+const MIB: usize = 1 << 20;
+
+async fn close_code(socket: &mut Socket) -> u16 {
+    match socket.next().await.unwrap().unwrap() {
+        Message::Close(Some(frame)) => frame.code.into(),
+        other => panic!("{other:?}"),
+    }
+}
+
+async fn status_of(world: &World, text: &str) -> String {
+    let mut start = [0; 12];
+    send(world, &world.url("eth:1").unwrap(), text).await.read_exact(&mut start).await.unwrap();
+    String::from_utf8_lossy(&start[9..]).into()
+}
+
+fn refusal_of(scenario: &str) -> String {
+    Scenario::parse(scenario).err().expect("it is refused").to_string()
+}
+
+#[test]
+fn a_client_that_sends_all_of_an_oversized_message_still_reads_the_refusal() {
+    let world = eth(1).serve().unwrap();
+    world.block_on(async {
+        let oversized = " ".repeat(16 * MIB + 1);
+        assert_eq!(status_of(&world, &raw_post(&oversized)).await, "413");
+
+        let mut socket = open(&world, "eth:1").await;
+        let head = [&[0x81, 0xff][..], &(oversized.len() as u64).to_be_bytes(), &[0; 4]].concat();
+        socket.get_mut().write_all(&[&head, oversized.as_bytes()].concat()).await.unwrap();
+        assert_eq!(close_code(&mut socket).await, 1009);
+    });
+}
+
+#[test]
+fn a_head_has_a_size_and_a_number_of_headers() {
+    eth(1).simulate(async |world| {
+        let head = |headers: String| format!("POST / HTTP/1.1\r\n{headers}\r\n");
+        assert_eq!(status_of(&world, &head("a: b\r\n".repeat(100))).await, "200");
+        assert_eq!(status_of(&world, &head("a: b\r\n".repeat(101))).await, "431");
+        let unfinished = format!("POST / HTTP/1.1\r\na: {}", "b".repeat(128 << 10));
+        assert_eq!(status_of(&world, &unfinished).await, "431");
+    });
+    let over_http2 = "
+duration: 1s
+clients: { a: { pool: eth-sim, http2: true, call: { method: eth_chainId }, headers: { a: LONG } } }
+expect: [{ client: a, success_rate: { min: 1 } }]";
+    let passes =
+        |bytes| Scenario::parse(&over_http2.replace("LONG", &"b".repeat(bytes))).unwrap().run().unwrap().passed;
+    assert_eq!([passes(127 << 10), passes(128 << 10)], [true, false]);
+}
+
+#[test]
+fn json_nests_127_levels() {
+    eth(1).simulate(async |world| {
+        for (levels, answer) in [(127, r#""result":"0x1""#), (128, "-32700")] {
+            let params = "[".repeat(levels - 1) + &"]".repeat(levels - 1);
+            let body = format!(r#"{{"id":1,"method":"eth_chainId","params":{params}}}"#);
+            assert!(request(&world, "POST", &world.url("eth:1").unwrap(), &[], body).await.body.contains(answer));
+        }
+    });
+}
+
+#[test]
+fn a_batch_stops_growing_at_64_mib_whatever_fills_it() {
+    let (world, long) = (eth(1).serve().unwrap(), "x".repeat(MIB));
+    // A notification gets no reply, which spares the test the sending of all that.
+    let mut batch = vec![json!({ "jsonrpc": "2.0", "method": "a" }); 64];
+    batch.push(rpc(1, "a", json!([])));
+    let batch = Value::from(batch);
+    world.block_on(async {
+        for entry in [json!({ "result": long }), json!({ "body": { "a": long } })] {
+            set(&world, "eth:1", json!({ "responses": { "a": entry } })).await;
+            assert_eq!(post(&world, "eth:1", &batch).await.json()[0]["error"]["code"], -32003);
+        }
+    });
+}
+
+#[test]
+fn a_connection_holds_10000_subscriptions() {
+    eth(1).simulate(async |world| {
+        let mut socket = open(&world, "eth:1").await;
+        let subscribe = rpc(1, "eth_subscribe", json!(["newHeads"]));
+        socket.send(json!(vec![&subscribe; 10_000]).to_string().into()).await.unwrap();
+        assert!(next(&mut socket).await[9999]["result"].is_string());
+        socket.send(subscribe.to_string().into()).await.unwrap();
+        assert_eq!(next(&mut socket).await["error"]["message"], "a connection holds at most 10000 subscriptions");
+    });
+}
+
+#[test]
+fn a_subscriber_is_evicted_by_too_many_blocks_or_bytes_at_once() {
+    let busy = "{ chains: { eth: { kind: eth, token_transfers_per_block: 500 } }, \
+                  pools: { eth: { chain: eth, providers: 1 } } }";
+    Scenario::parse(busy).unwrap().simulate(async |world| {
+        for (topic, blocks) in [("newHeads", 10_001), ("logs", 10_000)] {
+            let mut socket = open(&world, "eth:1").await;
+            call(&mut socket, "eth_subscribe", json!([topic])).await;
+            world.advance_blocks("eth", blocks).await.unwrap();
+            assert_eq!(close_code(&mut socket).await, 1008);
+        }
+    });
+}
+
+#[test]
+fn history_keeps_no_long_params_and_no_more_bytes_than_its_share() {
+    let world = eth(1).serve_with(&ServeOptions { history_max: 4, ..ServeOptions::default() }).unwrap();
+    world.block_on(async {
+        post(&world, "eth:1", &rpc(1, "a", json!(["x".repeat(16 << 10)]))).await;
+        assert_eq!(world.history(&[]).unwrap()[0]["params"], Value::Null);
+        let (url, header) = (world.url("eth:1").unwrap(), "x".repeat(30 << 10));
+        for _ in 0..4 {
+            request(&world, "POST", &url, &[("a", &header)], rpc(1, "a", json!([])).to_string()).await;
+        }
+        let stats = &get(&world, "/stats").await["providers"]["eth:1"];
+        assert_eq!([&stats["history_entries"], &stats["total_calls"]], [2, 5]);
+    });
+}
+
+#[test]
+fn commands_past_a_limit_are_refused() {
+    let fields = |block: Value| ("/scenario", json!({ "providers": { "eth:1": block } }));
+    let patch = |operations: Vec<Value>| fields(json!({ "responses": { "a": { "patch": operations } } }));
+    let remove = |steps| json!({ "op": "remove", "path": "/a".repeat(steps) });
+    let refused = [
+        (fields(json!({ "backends": vec![json!({}); 101] })), "at most 100 backends"),
+        (patch(vec![remove(1); 65]), "at most 64 operations"),
+        (patch(vec![json!({ "op": "copy", "from": "", "path": "/a" }); 9]), "8 copies"),
+        (patch(vec![remove(17)]), "16 steps"),
+        (("/advance", json!({ "blocks": (1u64 << 53) - 20_000_000 })), "past 9007199254740991"),
+        (("/advance", json!({ "per_second": 1_000_001 })), "from 0 to 1000000"),
+        (("/time/advance", json!({ "ms": 36_525 * 86_400_000u64 + 1 })), "at most 100 years"),
+    ];
+    let world = eth(1).serve_with(&ServeOptions { manual_clock: true, ..ServeOptions::default() }).unwrap();
+    for ((path, body), words) in refused {
+        let reply = world.block_on(control(&world, path, body));
+        assert!(reply.status == 400 && reply.body.contains(words), "{words}: {reply:?}");
+    }
+}
+
+#[test]
+fn scenarios_past_a_limit_are_refused_in_words() {
+    let nested = |levels: usize| format!("seed: {}{}", "[".repeat(levels - 1), "]".repeat(levels - 1));
+    let refused = [
+        (nested(32), "seed must be a whole number"),
+        (nested(33), "at most 32 levels"),
+        (format!("a: &a [[]]\n{}", nested(31).replace("[]", "[*a]")), "at most 32 levels"),
+        (nested(100_000), "at most 32 levels"),
+        (format!("seed: [&a {}{}]", "x".repeat(64 << 10), ", *a".repeat(1024)), "at most 64 MiB"),
+        ("{ chains: { a: { kind: eth } }, pools: { a: { chain: a, providers: 10001 } } }".into(), "at most 10000"),
+        ("chains: { a: { kind: eth, start: 9007199254740992 } }".into(), "at most 9007199254740991"),
+        ("duration: 36525d 1ms".into(), "at most 100 years"),
+        ("duration: 1500us".into(), "whole number of milliseconds"),
+    ];
+    for (scenario, words) in refused {
+        assert!(refusal_of(&scenario).contains(words), "{words}: {}", refusal_of(&scenario));
+    }
+}
+
+#[test]
+fn an_oversized_file_is_refused_unread() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (command, mib) in [("run", 32), ("replay", 4096)] {
+        file.as_file().set_len((mib << 20) + 1).unwrap();
+        let (status, said) = chainsim(&[&command, &file.path()]);
+        assert!(status == 2 && said.contains(&format!("limit of {mib} MiB")), "{said}");
+    }
+}
