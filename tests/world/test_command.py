@@ -102,3 +102,15 @@ def test_a_blueprint_that_the_chain_would_refuse_is_bad_input(project):
     (file.parent / "counter.py").write_text("import os\n")
     status, printed = chainsim("run", file)
     assert status == 2 and "counter.py:1" in printed and "run.yaml" in printed
+
+
+def test_exploring_writes_a_failure_that_runs_from_its_own_folder(project, tmp_path):
+    reader = """
+  - { client: dapp, success_rate: { min: 1.0 } }
+clients:
+  dapp: { pool: nodes, start: 1m, every: 1m, call: { get: "/v1a/nano_contract/state?id=counter" } }
+"""
+    status, printed = chainsim("explore", project(COUNTER + reader), "--seeds", "0..5", "--out", tmp_path / "found")
+    assert status == 1, printed
+    status, printed = chainsim("run", min((tmp_path / "found").glob("*.yaml")))
+    assert status == 1 and "FAIL dapp: success rate" in printed, printed

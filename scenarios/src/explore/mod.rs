@@ -92,7 +92,11 @@ impl Scenario {
         code: impl AsyncFn(World, OwnClients) -> OwnResult + Sync,
     ) -> Result<Findings, Error> {
         self.playable(false)?;
-        let (search, menu) = (search.into(), Menu::new(self)?);
+        let (mut search, menu): (Search, _) = (search.into(), Menu::new(self)?);
+        // Python runs one blueprint at a time, so more threads would only contend for it.
+        if !self.setup.library.loaded.is_empty() {
+            search.threads.get_or_insert(std::num::NonZeroUsize::MIN);
+        }
         let play = |plan: &Plan| {
             let scenario = menu.scenario(self, plan);
             symptom::catching(|| scenario.in_virtual_time(None, async |world| world.play_with(&code).await))
