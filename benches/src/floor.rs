@@ -22,7 +22,8 @@ pub async fn answer(stream: impl AsyncRead + AsyncWrite + Unpin) {
     let _ = http1::Builder::new().serve_connection(TokioIo::new(stream), fixed).await;
 }
 
-#[tokio::main]
+/// On one thread, which gets the most out of a CPU-second.
+#[tokio::main(flavor = "current_thread")]
 pub async fn serve(port: u16) -> Outcome {
     let listener = tokio::net::TcpListener::bind(("127.0.0.1", port)).await?;
     loop {

@@ -47,7 +47,7 @@ impl tower_service::Service<Request<Body>> for Fixed {
     }
 }
 
-#[tokio::main]
+#[tokio::main(flavor = "current_thread")]
 pub async fn floor(reply_bytes: usize, port: u16) -> Outcome {
     let fixed = Fixed(vec![1; reply_bytes].into());
     Ok(tonic::transport::Server::builder().serve(([127, 0, 0, 1], port).into(), fixed).await?)

@@ -121,8 +121,10 @@ impl Head {
             return self.epoch_ms - (self.start() - height) * self.spacing_ms;
         }
         let stretch = self.stretch_of(height);
-        let spaced = (height - stretch.previous).saturating_mul(self.spacing_ms.min(1000));
-        stretch.previous_unix_ms.saturating_add(spaced).max(self.epoch_ms.saturating_add(stretch.birth(height)))
+        let (first, gap_ms) = (stretch.previous + 1, self.spacing_ms.min(1000));
+        let made = |height| self.epoch_ms.saturating_add(stretch.birth(height));
+        let first_unix_ms = stretch.previous_unix_ms.saturating_add(gap_ms).max(made(first));
+        first_unix_ms.saturating_add((height - first).saturating_mul(gap_ms)).max(made(height))
     }
 
     /// Adds blocks at once. The steady blocks keep their beat, unless there is a new pace.
