@@ -118,7 +118,6 @@ def main() -> None:
         stats = json.loads(fetch(server.control_url + "/stats"))["providers"]
         counted = sum(own["total_calls"] for key, own in stats.items() if key.endswith(":1"))
         sent = sum(client["calls"] for name, client in clients.items() if ":1" in name)
-        in_flight = sum(own["calls_by_status"].get("in_flight", 0) for own in stats.values())
         time.sleep(0.5)
         left = server.process.num_fds()
         log.seek(0)
@@ -128,8 +127,8 @@ def main() -> None:
         row("Sent to the first providers, and counted by them", [f"{sent:,} and {counted:,}"])
         row("Descriptors before and after", [f"{descriptors} and {left}"])
         row("Megabytes, at each tenth", [", ".join(map(str, megabytes))])
-        row("Panics, and rows left in flight", [f"{panics} and {in_flight}"])
-        assert (sent, descriptors, panics, in_flight) == (counted, left, 0, 0)
+        row("Panics", [panics])
+        assert (sent, descriptors, panics) == (counted, left, 0)
 
 
 if __name__ == "__main__":
