@@ -1,4 +1,4 @@
-"""Contract calls on chainsim and on hathorlib, side by side. Needs a release build: `maturin develop --release`."""
+"""Contract calls on chainsim and on hathorlib, side by side."""
 
 import argparse
 import os

@@ -45,7 +45,13 @@ class LiveSimulator(Simulator):
     get_blueprint_id = _current(Simulator.get_blueprint_id)
     get_events = _current(Simulator.get_events)
     get_logs = _current(Simulator.get_logs)
-    snapshot = _current(Simulator.snapshot)
+
+    @_current
+    def snapshot(self) -> _native.Snapshot:
+        # The chain's state has no clock of its own, so it takes that of the newest block.
+        own, head = super().block, self.block
+        super()._move_to(max(head.timestamp, own.timestamp), max(head.height - own.height, 1))
+        return super().snapshot()
 
     def get_contract(self, contract_id: ContractId | str) -> Contract:
         """Also takes the name that a scenario gave the contract."""
@@ -67,6 +73,8 @@ class LiveSimulator(Simulator):
     def restore(self, snapshot: _native.Snapshot) -> None:
         """Makes another simulator's contracts the ones that the chain began with. No call may have been sent yet."""
         self._bridge.start_from(self, snapshot)
+        if (saved := super().block.timestamp) > self.timestamp:
+            self.set_time(saved)
 
     @property
     def block(self) -> BlockData:
@@ -96,5 +104,7 @@ class LiveSimulator(Simulator):
         if self._world.clock != "manual":
             raise RuntimeError("the wall clock cannot be moved: start the world with clock='manual'")
         wanted = self.block_height + blocks
-        self._world.advance_time(max(timestamp - self._world.timestamp, 0))
+        # Blocks that are added at once lie a second apart, and the last is to be at the time that was asked for.
+        self._world.advance_time(max(timestamp - max(blocks - 1, 0) - self._world.timestamp, 0))
         self._world.advance_blocks(max(wanted - self.block_height, 0), chain=self._chain)
+        self._world.advance_time(max(timestamp - self._world.timestamp, 0))

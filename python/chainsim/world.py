@@ -115,7 +115,11 @@ class World:
     @contextmanager
     def fault(self, provider: str, /, **fields: Unpack[Faults]) -> Iterator[None]:
         """Sets fields for the length of a `with` block. Then each is as it was before, however the block ends."""
-        before = {field: value for field, value in self._set_fields(provider).items() if field in fields}
+        stored = self._set_fields(provider)
+        if "mode" in fields and stored.get("fail_first_n") and fields.keys().isdisjoint({"fail_first_n", "then_mode"}):
+            # An earlier count may have run out, and the mode would then never be met.
+            fields["then_mode"] = fields["mode"]
+        before = {field: value for field, value in stored.items() if field in fields}
         self.set(provider, **fields)
         try:
             yield
@@ -155,8 +159,14 @@ class World:
         """A chain's true height. Here and below, the chain is by default the only one, or `eth`."""
         return self._served.head(chain)
 
-    def advance_blocks(self, count: int = 1, *, chain: str | None = None, per_second: float | None = None) -> int:
-        """Adds blocks at once, and gives the new height. `per_second` sets a steady rate; 0 stops the chain."""
+    def advance_blocks(
+        self, count: int | None = None, *, chain: str | None = None, per_second: float | None = None
+    ) -> int:
+        """Adds blocks at once, and gives the new height. `per_second` sets a steady rate; 0 stops the chain.
+
+        By default it adds one block, or with `per_second` none.
+        """
+        count = int(per_second is None) if count is None else count
         self._apply("advance", chain=chain, blocks=count, per_second=per_second)
         return self.head(chain)
 
@@ -166,7 +176,10 @@ class World:
 
     def history(self, provider: str | None = None, **filters: Unpack[HistoryFilters]) -> list[dict[str, Any]]:
         """The rows of `GET /history`, oldest first."""
-        query = {name: str(value) for name, value in filters.items()}
+        query = {name: str(value) for name, value in filters.items() if value is not None}
+        if "pool" in query:
+            # A misspelt pool is an error, and not an empty history.
+            self.urls(query["pool"])
         if provider is not None:
             self._set_fields(provider)
             query["pool"], query["pid"] = provider.split(":")
@@ -199,5 +212,9 @@ class World:
         return cast(dict[str, Any], json.loads(reply))
 
 
+def _as_text(value: bytes | os.PathLike[str]) -> str:
+    return value.hex() if isinstance(value, bytes) else os.fspath(value)
+
+
 def _encode(value: object) -> str:
-    return json.dumps(value, default=os.fspath, allow_nan=False, ensure_ascii=False)
+    return json.dumps(value, default=_as_text, allow_nan=False, ensure_ascii=False)

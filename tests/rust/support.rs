@@ -1,5 +1,4 @@
 //! What the tests share: both transports, and a few ways to talk to a world.
-#![allow(dead_code)]
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

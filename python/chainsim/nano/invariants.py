@@ -151,7 +151,7 @@ class _Search:
                 holds = invariant(self.sim, *self.contracts)
             except Exception as error:
                 raise _Broken(invariant) from error
-            if holds is False:
+            if holds is not None and not holds:
                 raise _Broken(invariant)
 
     def report(self, setup: Setup, is_tuple: bool, invariant: Invariant) -> InvariantBroken:
@@ -163,7 +163,7 @@ class _Search:
             "sim = Simulator()",
             f"{f'({handles},)' if is_tuple else handles} = {getattr(setup, '__name__', 'setup')}(sim)",
             *steps,
-            f"assert {name}(sim, {handles}) is not False",
+            f"assert (holds := {name}(sim, {handles})) is None or holds",
         ]
         body = "".join(f"    {line}".rstrip() + "\n" for line in lines)
         return InvariantBroken(name, steps, f"def test_{name}():\n{body}")
