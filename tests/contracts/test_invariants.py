@@ -1,5 +1,7 @@
 import pytest
 from hypothesis import strategies as st
+from hypothesis.internal.conjecture import providers
+from hypothesis.internal.constants_ast import Constants
 
 from chainsim.nano.invariants import InvariantBroken, check_invariants
 
@@ -9,6 +11,13 @@ BUGS = {
     "a second lock forgets the first": ("(held + amount, ctx", "(amount, ctx", 3),
     "an unlock keeps the lock": ("        del self.locked[ctx.caller_id]\n", "", 4),
 }
+
+
+@pytest.fixture(autouse=True)
+def draws_follow_the_seed_alone(monkeypatch):
+    """Hypothesis also draws the literals of whichever local modules happen to be imported."""
+    monkeypatch.setattr(providers, "_get_local_constants", Constants)
+    providers.CONSTANTS_CACHE.cache.clear()
 
 
 def books_balance(sim, vault):
@@ -32,7 +41,7 @@ def test_a_right_blueprint_passes(blueprints):
 def test_a_planted_bug_is_found_shrunk_and_printed_as_a_test(blueprints, write, right, wrong, steps):
     deploy = deploying(write("vault.py", (blueprints / "vault.py").read_text().replace(right, wrong)))
     with pytest.raises(InvariantBroken) as caught:
-        check_invariants(deploy, books_balance)
+        check_invariants(deploy, books_balance, runs=1000)
     assert len(caught.value.steps) == steps, caught.value.test
 
     pasted = {"deploy": deploy, "books_balance": books_balance}
@@ -57,7 +66,7 @@ def test_every_type_and_action_can_be_drawn_and_written_back(blueprints):
         )
 
     with pytest.raises(InvariantBroken) as caught:
-        check_invariants(deploy, untouched, arguments={"hops": st.integers(0, 3)})
+        check_invariants(deploy, untouched, arguments={"hops": st.integers(0, 3)}, runs=5000)
     pasted = {"deploy": deploy, "untouched": untouched}
     exec(caught.value.test, pasted)
     with pytest.raises(AssertionError):
