@@ -41,7 +41,7 @@ impl Chart<'_> {
         let chains = topology.chains.iter().zip(&journal.heads).map(|((name, info), heads)| {
             let leader = topology.chain_name(info.track);
             let reorgs = (lanes.reorgs.iter())
-                .filter(|(_, reorg)| reorg.chain.as_deref().unwrap_or(topology.default_chain()) == leader)
+                .filter(|(_, reorg)| topology.meant(reorg.chain.as_deref(), reorg.pool.as_deref()) == Ok(leader))
                 .map(|(mark, reorg)| json!({ "at": mark.at, "line": mark.line, "depth": reorg.depth, "blocks": reorg.blocks }));
             json!({ "name": name, "heads": heads, "reorgs": reorgs.collect::<Value>() })
         });
