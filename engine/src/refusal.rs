@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::de::DeserializeOwned;
+use serde::de::{Deserialize, DeserializeOwned, Deserializer};
 use serde_json::Value;
 use serde_path_to_error::Segment;
 
@@ -69,6 +69,11 @@ pub fn parse<T: DeserializeOwned>(value: &Value) -> Result<T, Refusal> {
         let path: Vec<String> = steps.collect();
         Refusal { message: explain(&error.inner().to_string(), &path, value), path }
     })
+}
+
+/// For `deserialize_with`: a field that is there is `Some`, even if it is null.
+pub fn even_null<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
 }
 
 fn explain(reason: &str, path: &[String], root: &Value) -> String {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use json_patch::PatchOperation;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{DropAt, ErrorCode, HttpStatus, Mode, Probability, fields_of};
@@ -27,7 +27,7 @@ pub struct Entry {
     /// The entry applies only to this share of the calls.
     pub probability: Option<Probability>,
 
-    #[serde(deserialize_with = "even_null")]
+    #[serde(deserialize_with = "crate::even_null")]
     pub result: Option<Value>,
     /// With `error_stub`, the stub's error.
     pub error: Option<Value>,
@@ -37,7 +37,7 @@ pub struct Entry {
     /// A JSON Patch for the whole reply.
     pub patch: Option<json_patch::Patch>,
     /// The whole reply, as JSON.
-    #[serde(deserialize_with = "even_null")]
+    #[serde(deserialize_with = "crate::even_null")]
     pub body: Option<Value>,
     /// The whole reply, as text of `content_type`.
     pub raw: Option<String>,
@@ -54,10 +54,6 @@ pub struct Entry {
     /// How much its `error`, `message`, `body` and `patch` add to a reply.
     #[serde(skip)]
     pub(crate) bytes: usize,
-}
-
-fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
-    Value::deserialize(deserializer).map(Some)
 }
 
 /// Entries by method; of a method's entries, the first that matches applies.

@@ -6,7 +6,7 @@ use chainsim_engine::faults::{BatchLimitReply, Faults, LimitReply};
 use chainsim_engine::{Call, Outcome, Reply, Request, Response, Status};
 use http::Method;
 use http::request::Parts;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -52,13 +52,9 @@ struct Envelope<'a> {
     #[serde(borrow)]
     jsonrpc: Option<&'a RawValue>,
     method: Option<Value>,
-    #[serde(deserialize_with = "even_null")]
+    #[serde(deserialize_with = "chainsim_engine::even_null")]
     id: Option<Value>,
     params: Value,
-}
-
-fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
-    Value::deserialize(deserializer).map(Some)
 }
 
 impl JsonRpc {

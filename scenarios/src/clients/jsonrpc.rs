@@ -6,7 +6,7 @@ use bytes::Bytes;
 use chainsim_engine::{Refusal, parse};
 use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Method};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -31,14 +31,10 @@ struct Call {
 struct Envelope<'a> {
     #[serde(default)]
     id: Value,
-    #[serde(default, borrow, deserialize_with = "even_null")]
+    #[serde(default, borrow, deserialize_with = "chainsim_engine::even_null")]
     result: Option<&'a RawValue>,
     #[serde(default)]
     error: Value,
-}
-
-fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'de RawValue>, D::Error> {
-    <&RawValue>::deserialize(deserializer).map(Some)
 }
 
 impl Question {
