@@ -69,3 +69,16 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_long_line_of_reorgs_keeps_every_branch_and_is_dropped_without_recursion() {
+    let (model, reorgs) = (model(), 50_000);
+    for _ in 0..reorgs {
+        model.apply(&Command::Reorg(Reorg { depth: 1, blocks: 2, ..Reorg::default() })).unwrap();
+    }
+    model.with_chain(0, |_, view| {
+        // The nth reorg replaces block 18 + 2n, and its branch holds the next one too.
+        assert!((0..20 + 2 * reorgs).all(|height| u64::from(view.id(height).branch) == height.saturating_sub(18) / 2));
+    });
+    std::thread::Builder::new().stack_size(256 << 10).spawn(|| drop(model)).unwrap().join().unwrap();
+}

@@ -7,8 +7,8 @@ use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::{Model, State};
+use crate::Millis;
 use crate::chain::Track;
-use crate::{Millis, Object};
 
 /// An event or a field's value that is larger than this is noted by its size alone.
 const MAX_EVENT_BYTES: usize = 64 << 10;
@@ -19,7 +19,7 @@ const MAX_FIELD_BYTES: usize = 4 << 10;
 pub struct Journal {
     capacity: usize,
     /// For each provider, all the fields that were set, as of each change.
-    pub fields: Vec<VecDeque<(Millis, Object)>>,
+    pub fields: Vec<VecDeque<(Millis, Box<RawValue>)>>,
     /// For each chain, times and heights. From one to the next the head moves in even steps.
     pub heads: Vec<VecDeque<(Millis, u64)>>,
     /// Events by their kind, so that a frequent kind does not push out a rare one.
@@ -65,7 +65,8 @@ impl State {
                 *value = Value::from(format!("({bytes} bytes)"));
             }
         }
-        if journal.fields[provider].back().map_or(!fields.is_empty(), |(_, last)| *last != fields) {
+        let fields = to_raw_value(&fields).expect("fields are JSON");
+        if journal.fields[provider].back().map_or("{}", |(_, last)| last.get()) != fields.get() {
             keep(&mut journal.fields[provider], (self.now, fields), journal.capacity);
         }
     }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use chainsim_engine::{Millis, Object};
 use serde::Serialize;
+use serde_json::value::RawValue;
 
 #[derive(Serialize)]
 pub(super) struct Band {
@@ -14,9 +15,10 @@ pub(super) struct Band {
 }
 
 /// `changes` are from the model's journal. A field that is set to its value in `healthy` is no fault.
-pub(super) fn bands(changes: VecDeque<(Millis, Object)>, healthy: &Object) -> Vec<Band> {
+pub(super) fn bands(changes: VecDeque<(Millis, Box<RawValue>)>, healthy: &Object) -> Vec<Band> {
     let mut bands: Vec<Band> = Vec::new();
-    for (at, mut fields) in changes {
+    for (at, fields) in changes {
+        let mut fields: Object = serde_json::from_str(fields.get()).unwrap_or_default();
         // As numbers, since a default of 0.0 is often written 0.
         let same = |a: &serde_json::Value, b: &serde_json::Value| a == b || (a.is_f64() && a.as_f64() == b.as_f64());
         fields.retain(|name, value| !healthy.get(name).is_some_and(|default| same(default, value)));
