@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::chain::{Failure, Payload};
 use crate::faults::{DropAt, Entry, Limit, Settings};
-use crate::{Headers, Millis, Object, Outbox, Status};
+use crate::{Details, Headers, Millis, Outbox, Status};
 
 /// One question to a provider, decoded from whatever protocol carried it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -88,10 +88,8 @@ pub enum Request {
 pub struct Arrival {
     pub endpoint: usize,
     pub headers: Headers,
-    /// The size of the request on the wire, which bounds what history keeps of it.
-    pub bytes: usize,
     /// More keys for its history rows.
-    pub details: Option<Box<Object>>,
+    pub details: Option<Arc<Details>>,
     /// Set when the headers came ahead of the body.
     pub admission: Option<Admission>,
     /// Where its subscriptions' pushes go.

@@ -180,7 +180,7 @@ impl World {
     /// The rows of `GET /history`, with the same filters.
     pub fn history(&self, filters: &[(&str, &str)]) -> Result<Vec<Value>, Error> {
         let query = filters.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-        let mut found = json!(chainsim_net::read_history(self.model(), &query)?);
+        let mut found = serde_json::to_value(chainsim_net::read_history(self.model(), &query)?).map_err(Error::new)?;
         match found["warnings"][0].as_str() {
             Some(ignored) => Err(Error::new(ignored)),
             None => serde_json::from_value(found["history"].take()).map_err(Error::new),

@@ -86,6 +86,36 @@ fn a_batch_stops_growing_at_64_mib_whatever_fills_it() {
 }
 
 #[test]
+fn a_batch_stops_after_looking_through_5_million_blocks_and_transactions() {
+    let busy = "{ chains: { eth: { kind: eth, token_transfers_per_block: 500, ether_transfers_per_block: 500 } }, \
+                  pools: { eth: { chain: eth, providers: 1 } } }";
+    Scenario::parse(busy).unwrap().simulate(async |world| {
+        let count = rpc(1, "eth_getBlockTransactionCountByNumber", json!(["latest"]));
+        let replies = post(&world, "eth:1", &json!(vec![count; 5002])).await.json();
+        assert_eq!([&replies[5000]["result"], &replies[5001]["error"]["code"]], [&json!("0x3e8"), &json!(-32002)]);
+    });
+}
+
+#[test]
+fn a_subscriber_that_never_reads_is_evicted_once_64_mib_wait() {
+    let world = eth(1).serve().unwrap();
+    world.block_on(async {
+        let (mut socket, address) = (open(&world, "eth:1").await, format!("0x{}", "ab".repeat(20)));
+        call(&mut socket, "eth_subscribe", json!(["logs", { "address": address }])).await;
+        set(&world, "eth:1", json!({ "push_repeat_probability": 1 })).await;
+        let log = json!({ "address": address, "data": format!("0x{}", "00".repeat(128 << 10)) });
+        // Each round brings 50 MiB.
+        for left in [1, 0] {
+            for _ in 0..100 {
+                control(&world, "/log", log.clone()).await;
+            }
+            world.advance_blocks("eth", 1).await.unwrap();
+            assert_eq!(get(&world, "/ws/subscriptions").await["subscriptions"].as_array().unwrap().len(), left);
+        }
+    });
+}
+
+#[test]
 fn a_connection_holds_10000_subscriptions() {
     eth(1).simulate(async |world| {
         let mut socket = open(&world, "eth:1").await;

@@ -280,3 +280,22 @@ fn each_mode_meets_a_frame() {
         }
     });
 }
+
+#[test]
+fn subscribers_share_news_only_where_topic_provider_and_place_are_the_same() {
+    eth(2).simulate(async |world| {
+        let (mut early, mut lagging) = (subscriber(&world, "eth:1").await, subscriber(&world, "eth:2").await);
+        let mut logs = open(&world, "eth:1").await;
+        call(&mut logs, "eth_subscribe", json!(["logs"])).await;
+        set(&world, "eth:2", json!({ "blocks_behind": 1 })).await;
+        world.advance_blocks("eth", 2).await.unwrap();
+        // This one starts below what the provider has already announced to the first.
+        set(&world, "eth:1", json!({ "blocks_behind": 2 })).await;
+        let mut late = subscriber(&world, "eth:1").await;
+        set(&world, "eth:1", json!({ "blocks_behind": -1 })).await;
+        assert_eq!(heads(&mut early).await, [1, 2, 3]);
+        assert_eq!(heads(&mut late).await, [1, 2, 3]);
+        assert_eq!(heads(&mut lagging).await, [1]);
+        assert!(next(&mut logs).await["params"]["result"]["topics"].is_array());
+    });
+}

@@ -6,7 +6,7 @@ use alloy_consensus::constants::EMPTY_ROOT_HASH;
 use alloy_consensus::{BlockBody, Header, Transaction};
 use alloy_eips::eip7685::EMPTY_REQUESTS_HASH;
 use alloy_primitives::{B256, Bloom};
-use chainsim_engine::chain::{BlockId, Lineage, Payload, Track};
+use chainsim_engine::chain::{BlockId, Lineage, Payload, Track, View};
 
 use super::accounts::MINER;
 use super::tx::{Envelope, Executed};
@@ -96,8 +96,9 @@ impl Default for Blocks {
 }
 
 impl Eth {
-    pub(super) fn block(&mut self, track: &Track, lineage: &Lineage, height: u64) -> Arc<Block> {
-        let id = lineage.id(height);
+    pub(super) fn block(&mut self, view: &View, lineage: &Lineage, height: u64) -> Arc<Block> {
+        let (track, id) = (view.track, lineage.id(height));
+        view.look_through((self.traffic.count(height) + self.ledger.sent_in(id).len()) as u64);
         // The time of a block that the chain has yet to reach can still change.
         let is_current = |block: &&Arc<Block>| block.id == id && block.header.timestamp == timestamp(track, height);
         if let Some(block) = self.blocks.slot(height).as_ref().filter(is_current) {

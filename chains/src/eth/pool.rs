@@ -50,6 +50,10 @@ impl Pool {
         self.stirred || !self.delayed.is_empty()
     }
 
+    pub fn len(&self) -> u64 {
+        self.by_hash.len() as u64
+    }
+
     pub fn is_full(&self) -> bool {
         self.by_hash.len() + self.delayed.len() >= CAPACITY
     }

@@ -18,7 +18,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 pub use track::Track;
-pub use view::View;
+pub use view::{Change, View};
 
 use crate::topology::Interface;
 use crate::{Call, Millis, Object, Refusal, Status};

@@ -1,8 +1,8 @@
 //! A chain as one node has it. Lag, forks, pruning and gaps are all views.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
-use super::{BlockId, MAX_HEIGHT, Tip, Track};
+use super::{BlockId, MAX_HEIGHT, News, Tip, Track};
 use crate::Millis;
 use crate::faults::Settings;
 use crate::topology::Interface;
@@ -17,6 +17,7 @@ pub struct View<'a> {
     pub node: (usize, usize),
     pub settings: &'a Settings,
     causes: RefCell<Vec<&'static str>>,
+    looked_through: Cell<u64>,
 }
 
 impl<'a> View<'a> {
@@ -56,12 +57,12 @@ impl<'a> View<'a> {
             see("fork_depth", Tip { height: tip.height, lineage: fork.clone() }, &mut tip);
         }
         causes.extend(sight.follow_chain.as_ref().map(|_| "follow_chain"));
-        Self { now, track, tip, interface, node, settings, causes: causes.into() }
+        Self { now, track, tip, interface, node, settings, causes: causes.into(), looked_through: Cell::new(0) }
     }
 
     /// The same node, had it another tip.
     pub fn at(&self, tip: Tip) -> Self {
-        Self { tip, causes: RefCell::default(), ..*self }
+        Self { tip, causes: RefCell::default(), looked_through: Cell::new(0), ..*self }
     }
 
     /// The provider's quirks, as the type that the chain parsed them to.
@@ -75,6 +76,16 @@ impl<'a> View<'a> {
         if !causes.contains(&cause) {
             causes.push(cause);
         }
+    }
+
+    /// Counts blocks or transactions that an answer reads, and may not show. A batch has a limit on them, since it
+    /// holds up the whole world. The count must not depend on a cache, or a recording would not replay.
+    pub fn look_through(&self, items: u64) {
+        self.looked_through.update(|count| count.saturating_add(items));
+    }
+
+    pub(crate) fn looked_through(&self) -> u64 {
+        self.looked_through.get()
     }
 
     /// Whether `allowed`; if not, `cause` is blamed.
@@ -138,7 +149,41 @@ impl<'a> View<'a> {
         self.tip.height.saturating_sub(depth).saturating_sub(lag)
     }
 
+    /// What a follower who last heard of `old` is told. `None` if the node has only fallen back on the same chain:
+    /// what it announced stays true, and is not announced again.
+    pub fn change_since(&self, old: &Tip) -> Option<Change> {
+        let mut common = old.common_height(&self.tip);
+        if common == self.tip.height && self.tip.lineage.contains(old.id()) {
+            return None;
+        }
+        if common < old.height && !self.settings.faults.announce_reorgs {
+            self.blame("announce_reorgs");
+            common = old.height;
+        }
+        Some(Change { common, old: old.height, new: self.tip.height })
+    }
+
     pub(crate) fn into_causes(self) -> Vec<&'static str> {
         self.causes.into_inner()
+    }
+}
+
+/// The blocks that have left a node's chain and joined it, by their heights.
+#[derive(Clone, Copy)]
+pub struct Change {
+    common: u64,
+    old: u64,
+    new: u64,
+}
+
+impl Change {
+    /// How many heights it spans.
+    pub fn blocks(self) -> u64 {
+        self.old.max(self.new) - self.common
+    }
+
+    pub fn news(self) -> impl Iterator<Item = News> {
+        let above = |top| self.common + 1..=top;
+        above(self.old).map(News::Orphaned).chain(above(self.new).map(News::Block))
     }
 }

@@ -1,13 +1,15 @@
-//! The call log: each provider's latest requests, and its counts of all of them.
+//! What history keeps of one call.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::ser::{Error, SerializeMap};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
+use serde_json::value::RawValue;
+use sha2::{Digest, Sha256};
 
-use crate::{Call, Millis, Object};
+use crate::Millis;
 
 /// How a request ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,6 +58,97 @@ impl Headers {
     }
 }
 
+/// A call as text: its method, and the JSON of its id and parameters. As a tree it could take forty times the room.
+#[derive(Clone, Debug)]
+pub struct Logged {
+    text: Arc<str>,
+    id_at: u16,
+    params_at: u16,
+}
+
+impl Logged {
+    /// A call larger than this is logged without its parameters.
+    const MAX_BYTES: usize = 16 << 10;
+    /// Of such a call, the most that is kept of its method, and the longest id that is kept.
+    const MAX_NAME_BYTES: usize = 256;
+
+    pub(crate) fn new(method: &str, id: &Value, params: &Value) -> Self {
+        let mut text = Vec::with_capacity(256);
+        text.extend_from_slice(method.as_bytes());
+        let [id_at, params_at] = [id, params].map(|part| {
+            let at = text.len();
+            serde_json::to_writer(&mut text, part).expect("a value is JSON");
+            at
+        });
+        if text.len() > Self::MAX_BYTES {
+            let id = if params_at - id_at > Self::MAX_NAME_BYTES { &Value::Null } else { id };
+            return Self::new(&method[..method.floor_char_boundary(Self::MAX_NAME_BYTES)], id, &Value::Null);
+        }
+        let text = str::from_utf8(&text).expect("JSON is text").into();
+        Self { text, id_at: id_at as u16, params_at: params_at as u16 }
+    }
+
+    /// Stands for a call that is still on its way.
+    pub(crate) fn unknown() -> Self {
+        Self::new("", &Value::Null, &Value::Null)
+    }
+
+    pub fn method(&self) -> &str {
+        &self.text[..self.id_at.into()]
+    }
+
+    pub fn id(&self) -> JsonText<'_> {
+        JsonText(&self.text[self.id_at.into()..self.params_at.into()])
+    }
+
+    pub fn params(&self) -> JsonText<'_> {
+        JsonText(&self.text[self.params_at.into()..])
+    }
+}
+
+/// As a [`Call`](crate::Call) is written.
+impl Serialize for Logged {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("method", self.method())?;
+        for (key, json) in [("id", self.id()), ("params", self.params())] {
+            if json != JsonText::NULL {
+                map.serialize_entry(key, &json)?;
+            }
+        }
+        map.end()
+    }
+}
+
+/// Compact JSON, which is serialized as the value that it spells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct JsonText<'a>(pub &'a str);
+
+impl JsonText<'_> {
+    pub const NULL: Self = Self("null");
+}
+
+impl Serialize for JsonText<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serde_json::from_str::<&RawValue>(self.0).map_err(S::Error::custom)?.serialize(serializer)
+    }
+}
+
+/// What only some surfaces know of a request.
+#[derive(Clone, Debug, Default)]
+pub struct Details {
+    pub deadline_remaining_ms: Option<u64>,
+    pub body_len: Option<usize>,
+    pub body_sha256: Option<[u8; 32]>,
+    pub path: Option<Box<str>>,
+}
+
+impl Details {
+    pub fn of_body(body: &[u8]) -> Self {
+        Self { body_len: Some(body.len()), body_sha256: Some(Sha256::digest(body).into()), ..Self::default() }
+    }
+}
+
 /// One call that a provider received, or one push that it sent.
 #[derive(Clone, Debug)]
 pub struct Row {
@@ -63,7 +156,7 @@ pub struct Row {
     pub serial: u64,
     pub at: Duration,
     pub endpoint: usize,
-    pub call: Call,
+    pub call: Logged,
     /// The provider did not read the call: it is still in flight, or the provider is down.
     pub unread: bool,
     pub status: Status,
@@ -72,109 +165,34 @@ pub struct Row {
     /// The height that the provider answered from.
     pub tip: Option<u64>,
     pub headers: Headers,
-    pub details: Option<Box<Object>>,
+    pub details: Option<Arc<Details>>,
     /// The fields that touched the reply.
     pub causes: Vec<&'static str>,
-    /// The call's share of its request's size.
-    pub(crate) bytes: usize,
 }
 
 impl Row {
-    /// A call larger than this is logged without its parameters.
-    const MAX_CALL_BYTES: usize = 16 << 10;
-    /// Of such a call, the most that is kept of its method, and the longest id that is kept.
-    const MAX_NAME_CHARS: usize = 256;
-
-    pub(crate) fn new(at: Duration, endpoint: usize, headers: Headers) -> Self {
+    pub(crate) fn new(at: Duration, endpoint: usize, headers: Headers, call: Logged, status: Status) -> Self {
+        let (grpc_status, tip, details, causes) = Default::default();
+        let unread = status == Status::InFlight;
         Self {
             serial: 0,
             at,
             endpoint,
-            call: Call::default(),
-            unread: true,
-            status: Status::InFlight,
-            grpc_status: None,
+            call,
+            unread,
+            status,
+            grpc_status,
             latency_ms: 0,
-            tip: None,
+            tip,
             headers,
-            details: None,
-            causes: Vec::new(),
-            bytes: 0,
+            details,
+            causes,
         }
     }
 
-    fn trim(&mut self) {
-        if self.bytes > Self::MAX_CALL_BYTES {
-            self.call.params = Value::Null;
-            self.call.method = self.call.method.chars().take(Self::MAX_NAME_CHARS).collect();
-            if self.call.id.to_string().len() > Self::MAX_NAME_CHARS {
-                self.call.id = Value::Null;
-            }
-            self.bytes = 2 * Self::MAX_NAME_CHARS;
-        }
-    }
-
-    fn weight(&self) -> usize {
-        self.bytes + self.headers.0.len()
-    }
-}
-
-/// A ring of one provider's rows, bounded in count and in bytes.
-pub struct CallLog {
-    rows: VecDeque<Row>,
-    capacity: usize,
-    weight: usize,
-    counts: [u64; Status::NAMES.len()],
-    /// Rows up to this serial were dropped by a clear, and are no longer counted.
-    cleared_at: u64,
-}
-
-impl CallLog {
-    /// The mean size of a row past which the ring keeps fewer than its capacity.
-    const BYTES_PER_ROW: usize = 16 << 10;
-
-    pub(crate) fn new(capacity: usize) -> Self {
-        Self { rows: VecDeque::new(), capacity, weight: 0, counts: [0; _], cleared_at: 0 }
-    }
-
-    /// Oldest first.
-    pub fn rows(&self) -> impl ExactSizeIterator<Item = &Row> {
-        self.rows.iter()
-    }
-
-    /// Every call since the last clear, by status, however many rows the ring has dropped.
-    pub fn counts(&self) -> impl Iterator<Item = (&'static str, u64)> {
-        Status::NAMES.into_iter().zip(self.counts).filter(|(_, count)| *count > 0)
-    }
-
-    pub(crate) fn push(&mut self, mut row: Row) {
-        row.trim();
-        self.counts[row.status as usize] += 1;
-        self.weight += row.weight();
-        let max_weight = self.capacity.saturating_mul(Self::BYTES_PER_ROW);
-        while self.rows.len() >= self.capacity || self.weight > max_weight {
-            let Some(oldest) = self.rows.pop_front() else { break };
-            self.weight -= oldest.weight();
-        }
-        if self.capacity > 0 {
-            self.rows.push_back(row);
-        }
-    }
-
-    /// Completes the row that was opened as `serial`. If it has since left the ring, the call is logged afresh.
-    pub(crate) fn complete(&mut self, serial: u64, mut row: Row) {
-        if serial > self.cleared_at {
-            self.counts[Status::InFlight as usize] -= 1;
-        }
-        let Ok(position) = self.rows.binary_search_by_key(&serial, |row| row.serial) else { return self.push(row) };
-        let open = &mut self.rows[position];
-        row.trim();
-        self.counts[row.status as usize] += 1;
-        self.weight = self.weight - open.weight() + row.weight();
-        *open = Row { serial, at: open.at, ..row };
-    }
-
-    pub(crate) fn clear(&mut self, latest_serial: u64) {
-        *self = Self { cleared_at: latest_serial, ..Self::new(self.capacity) };
+    /// The bytes whose number its sender chose.
+    pub(super) fn weight(&self) -> usize {
+        let path = self.details.as_ref().and_then(|details| details.path.as_deref());
+        self.call.text.len() + self.headers.0.len() + path.map_or(0, str::len)
     }
 }

@@ -198,7 +198,7 @@ impl State {
         for chain in (0..self.chains.len()).filter(|&chain| self.topology.chains[chain].track == track) {
             self.chains[chain].chain.reset();
             self.chains[chain].followed = self.tracks[track].tip_at(self.now);
-            self.subscriptions.values_mut().for_each(|live| live.forget_place_on(chain));
+            self.subscriptions.forget_places_on(chain);
         }
     }
 }

@@ -3,6 +3,7 @@
 mod chains;
 mod commands;
 mod journal;
+mod pushes;
 mod requests;
 mod subscriptions;
 
@@ -11,7 +12,6 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use indexmap::IndexMap;
 pub use journal::Journal;
 use parking_lot::{Mutex, MutexGuard};
 use serde::Serialize;
@@ -75,14 +75,13 @@ struct State {
     tracks: Vec<Track>,
     chains: Vec<Running>,
     providers: Vec<Provider>,
-    subscriptions: IndexMap<String, subscriptions::Live>,
+    subscriptions: subscriptions::Subscriptions,
     schedule: Schedule,
     trace: Option<Trace>,
     journal: Option<Journal>,
     /// Why each timeline step that could not be applied was refused.
     refused_steps: Vec<String>,
     rows: u64,
-    subscriptions_opened: u64,
     ports: Arc<[Watched<PortState>]>,
     rescheduled: Arc<Notify>,
 }
@@ -114,13 +113,12 @@ impl Model {
             tracks,
             chains,
             providers,
-            subscriptions: IndexMap::new(),
+            subscriptions: Default::default(),
             schedule: Schedule::default(),
             trace,
             journal: None,
             refused_steps: Vec::new(),
             rows: 0,
-            subscriptions_opened: 0,
             ports: ports.clone(),
             rescheduled: rescheduled.clone(),
         });

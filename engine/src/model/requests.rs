@@ -13,12 +13,32 @@ use crate::chain::{Answer, Failure, Payload, View};
 use crate::faults::{BatchOrder, Dice, Entry, LimitReply, Mode, Plan, Settings, decide};
 use crate::topology::{Endpoint, Interface, Transport};
 use crate::{
-    Admission, Arrival, Call, Headers, Intent, Millis, Object, Outcome, Refusal, Reply, Request, Response, Row, Status,
-    grpc,
+    Admission, Arrival, Call, Headers, Intent, Logged, Millis, Object, Outcome, Refusal, Reply, Request, Response, Row,
+    Status, grpc,
 };
 
 /// Once a batch's results have come to this, its remaining calls are refused.
 const MAX_BATCH_RESULT_BYTES: usize = 64 << 20;
+/// The same, once its calls have looked through this many blocks and transactions.
+const MAX_BATCH_ITEMS: u64 = 5_000_000;
+
+/// What the calls of a batch have used so far.
+#[derive(Default)]
+struct Spent {
+    result_bytes: usize,
+    items: u64,
+}
+
+impl Spent {
+    fn refusal(&self) -> Option<Outcome> {
+        if self.items > MAX_BATCH_ITEMS {
+            let why =
+                format!("request timed out: a batch looks through at most {MAX_BATCH_ITEMS} blocks and transactions");
+            return Some(Outcome::Failure(Failure::new(-32002, why)));
+        }
+        (self.result_bytes > MAX_BATCH_RESULT_BYTES).then(response_too_large)
+    }
+}
 
 fn response_too_large() -> Outcome {
     Outcome::Failure(Failure::new(-32003, "response too large"))
@@ -32,7 +52,7 @@ impl Model {
         let settings = state.providers[provider].settings.clone();
         let mode = state.providers[provider].next_mode(&state.applying(endpoint, &settings));
         (mode != Mode::PortClosed).then(|| {
-            let row = Row::new(state.exactly, endpoint, headers.clone());
+            let row = Row::new(state.exactly, endpoint, headers.clone(), Logged::unknown(), Status::InFlight);
             state.log(row, None);
             Admission { row: state.rows, settings, down: mode == Mode::Down }
         })
@@ -96,16 +116,14 @@ impl State {
         let revision = self.chains[node.settings.chain].chain.revision();
         self.sync(node.settings.chain);
 
-        let (count, mut result_bytes) = (calls.len(), 0);
+        let (count, mut spent) = (calls.len(), Spent::default());
         let mut replies = Vec::with_capacity(count);
         for (index, (call, plan)) in calls.drain(..).zip(plans).enumerate() {
             let Plan { outcome, http_status, entry, mut causes, .. } = plan;
-            let (outcome, tip) = match outcome {
+            let (outcome, tip) = match outcome.or_else(|| spent.refusal()) {
                 Some(outcome) => (outcome, None),
-                None if result_bytes > MAX_BATCH_RESULT_BYTES => (response_too_large(), None),
                 None => {
-                    let (answer, tip) = self.answer(&node, &arrival, &call, entry.as_deref(), &mut causes);
-                    result_bytes += answer.as_ref().map_or(0, |result| result.0.len());
+                    let (answer, tip) = self.answer(&node, &arrival, &call, entry.as_deref(), &mut causes, &mut spent);
                     (answer.map_or_else(Outcome::Failure, Outcome::Result), Some(tip))
                 }
             };
@@ -132,22 +150,20 @@ impl State {
                 };
                 trace.record(self.now, "request", &event);
             }
-            replies.push(Reply { index, id: call.id.clone(), outcome, http_status, entry, tip });
             if call.intent != Intent::Handshake || status != Status::Success {
+                let logged = Logged::new(&call.method, &call.id, &call.params);
                 let row = Row {
-                    call,
                     unread: mode == Mode::Down,
-                    status,
                     grpc_status,
                     latency_ms,
                     tip,
-                    details: if batch { arrival.details.clone() } else { arrival.details.take() },
+                    details: arrival.details.clone(),
                     causes,
-                    bytes: arrival.bytes / count,
-                    ..Row::new(self.exactly, arrival.endpoint, arrival.headers.clone())
+                    ..Row::new(self.exactly, arrival.endpoint, arrival.headers.clone(), logged, status)
                 };
                 self.log(row, arrival.admission.take().map(|admission| admission.row));
             }
+            replies.push(Reply { index, id: call.id, outcome, http_status, entry, tip });
         }
         if self.chains[node.settings.chain].chain.revision() != revision {
             self.refresh(node.settings.chain);
@@ -207,6 +223,7 @@ impl State {
         call: &Call,
         entry: Option<&Entry>,
         causes: &mut Vec<&'static str>,
+        spent: &mut Spent,
     ) -> (Answer, u64) {
         let (endpoint, settings) = (self.topology.endpoints[node.endpoint], &*node.settings);
         let track = &self.tracks[self.topology.chains[settings.chain].track];
@@ -219,6 +236,8 @@ impl State {
             (_, Some(result)) => chain.answer_with(&view, call, result),
         };
         let tip = view.tip.clone();
+        spent.items = spent.items.saturating_add(view.looked_through());
+        spent.result_bytes += answer.as_ref().map_or(0, |result| result.0.len());
         causes.extend(view.into_causes());
         self.chains[settings.chain].note_served(tip.id());
         let height = tip.height;

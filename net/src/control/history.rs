@@ -1,9 +1,8 @@
 //! `GET /history`: every provider's rows, filtered, merged and numbered.
 
-use std::borrow::Cow;
 use std::time::{Duration, UNIX_EPOCH};
 
-use chainsim_engine::{Headers, Model, Refusal, Row, Status, unknown_name};
+use chainsim_engine::{Details, Headers, JsonText, Model, Refusal, Row, Status, unknown_name};
 use indexmap::IndexMap;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::Value;
@@ -29,8 +28,6 @@ const FILTERS: [&str; 15] = [
     "port",
     "cause",
 ];
-/// Keys that only some surfaces fill.
-const DETAILS: [&str; 4] = ["deadline_remaining_ms", "body_len", "body_sha256", "path"];
 
 /// The reply of `GET /history`.
 #[derive(serde::Serialize)]
@@ -64,8 +61,8 @@ pub fn read<'a>(model: &'a Model, query: &IndexMap<String, String>) -> Result<Hi
             "last" if let Ok(last) = wanted.parse::<i64>() => newest = newest.min(last.max(0) as usize),
             "max" => newest = newest.min(count("max")? as usize),
             "body_len" => {
-                let length = count("body_len")?;
-                tests.push(Box::new(move |row: &Row| *detail(row, "body_len") == length) as Test);
+                let length = count("body_len")? as usize;
+                tests.push(Box::new(move |row: &Row| details(row).body_len == Some(length)) as Test);
             }
             _ if let Some(test) = filter(model, name, wanted) => tests.push(test),
             _ if FILTERS.contains(&name.as_str()) => {
@@ -108,10 +105,16 @@ fn filter<'a>(model: &'a Model, name: &'a str, wanted: &'a str) -> Option<Test<'
         "method" => Box::new(move |row| identity(row).0 == wanted),
         "status" => Box::new(move |row| row.status.name() == wanted),
         "cause" => Box::new(move |row| row.causes.contains(&wanted)),
-        "request_id" => Box::new(move |row| as_text(identity(row).1) == wanted),
+        "request_id" => {
+            let quoted = Value::from(wanted).to_string();
+            Box::new(move |row| [wanted, &quoted].contains(&identity(row).1.0))
+        }
         "from" if let Some(from) = seconds => Box::new(move |row| unix_seconds(model, row) >= from),
         "to" if let Some(to) = seconds => Box::new(move |row| unix_seconds(model, row) <= to),
-        "body_sha256" => Box::new(move |row| as_text(detail(row, name)).eq_ignore_ascii_case(wanted)),
+        "body_sha256" => {
+            let digest = const_hex::decode_to_array(wanted).ok();
+            Box::new(move |row| digest.is_some() && details(row).body_sha256 == digest)
+        }
         _ if let Some(header) = header => Box::new(move |row| row.headers.get(header) == Some(wanted)),
         _ => return None,
     })
@@ -119,7 +122,7 @@ fn filter<'a>(model: &'a Model, name: &'a str, wanted: &'a str) -> Option<Test<'
 
 /// Each row's correlation group.
 fn correlate<'a>(rows: impl Iterator<Item = &'a Row>) -> impl Iterator<Item = usize> {
-    let (mut open, mut groups) = (IndexMap::<(&str, &Value), (Duration, usize)>::new(), 0);
+    let (mut open, mut groups) = (IndexMap::<(&str, JsonText<'_>), (Duration, usize)>::new(), 0);
     let mut prune_at = 1024;
     rows.map(move |row| {
         let current = |first: Duration| row.at.saturating_sub(first) <= CORRELATION_WINDOW;
@@ -137,16 +140,13 @@ fn correlate<'a>(rows: impl Iterator<Item = &'a Row>) -> impl Iterator<Item = us
 }
 
 /// A row's method and request id.
-fn identity(row: &Row) -> (&str, &Value) {
-    if row.unread { ("*", &Value::Null) } else { (&row.call.method, &row.call.id) }
+fn identity(row: &Row) -> (&str, JsonText<'_>) {
+    if row.unread { ("*", JsonText::NULL) } else { (row.call.method(), row.call.id()) }
 }
 
-fn as_text(value: &Value) -> Cow<'_, str> {
-    value.as_str().map_or_else(|| value.to_string().into(), Cow::from)
-}
-
-fn detail<'a>(row: &'a Row, key: &str) -> &'a Value {
-    row.details.as_ref().and_then(|details| details.get(key)).unwrap_or(&Value::Null)
+fn details(row: &Row) -> &Details {
+    static NONE: Details = Details { deadline_remaining_ms: None, body_len: None, body_sha256: None, path: None };
+    row.details.as_deref().unwrap_or(&NONE)
 }
 
 fn unix_seconds(model: &Model, row: &Row) -> f64 {
@@ -176,11 +176,11 @@ impl Serialize for Numbered<'_> {
         map.serialize_entry("transport", &endpoint.transport)?;
         map.serialize_entry("port", &endpoint.port)?;
         map.serialize_entry("method", method)?;
-        map.serialize_entry("request_id", request_id)?;
-        map.serialize_entry("params", &row.call.params)?;
+        map.serialize_entry("request_id", &request_id)?;
+        map.serialize_entry("params", &row.call.params())?;
         if row.unread && row.status != Status::InFlight {
-            map.serialize_entry("sent_method", &row.call.method)?;
-            map.serialize_entry("sent_id", &row.call.id)?;
+            map.serialize_entry("sent_method", row.call.method())?;
+            map.serialize_entry("sent_id", &row.call.id())?;
         }
         map.serialize_entry("status", &row.status)?;
         map.serialize_entry("causes", &row.causes)?;
@@ -189,7 +189,11 @@ impl Serialize for Numbered<'_> {
             map.serialize_entry(key, &starting_with(&row.headers, prefix))?;
         }
         map.serialize_entry("grpc_status", &row.grpc_status)?;
-        DETAILS.iter().try_for_each(|key| map.serialize_entry(key, detail(row, key)))?;
+        let Details { deadline_remaining_ms, body_len, body_sha256, path } = details(row);
+        map.serialize_entry("deadline_remaining_ms", deadline_remaining_ms)?;
+        map.serialize_entry("body_len", body_len)?;
+        map.serialize_entry("body_sha256", &body_sha256.map(const_hex::encode))?;
+        map.serialize_entry("path", path)?;
         map.serialize_entry("call_order", call_order)?;
         map.serialize_entry("correlation_group", correlation_group)?;
         map.end()

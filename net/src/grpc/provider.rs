@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use chainsim_engine::faults::{Corruption, DropAt, DropWith, Faults};
-use chainsim_engine::{Arrival, Call, Object, Outcome, Request, Status, grpc};
+use chainsim_engine::{Arrival, Call, Details, Outcome, Request, Status, grpc};
 use chainsim_proto::{Api, HEIGHT, Method, SERVICE, decode};
 use futures_util::stream::{self, StreamExt};
 use http::{HeaderMap, HeaderValue};
@@ -37,9 +37,9 @@ pub(crate) async fn exchange(caller: Arc<Caller>, request: http::Request<Incomin
     };
     let height = head.headers.get(HEIGHT).map(|height| String::from_utf8_lossy(height.as_bytes()).into_owned());
     let deadline = head.headers.get("grpc-timeout").and_then(timeout_ms);
-    let details = deadline.map(|ms| Box::new(Object::from_iter([("deadline_remaining_ms".into(), ms.into())])));
+    let details = deadline.map(|ms| Details { deadline_remaining_ms: Some(ms), ..Details::default() }.into());
     let answer = |message: Bytes| {
-        let arrival = Arrival { endpoint: link.endpoint, headers, bytes: message.len(), details, ..Arrival::default() };
+        let arrival = Arrival { endpoint: link.endpoint, headers, details, ..Arrival::default() };
         let asked_height = height.as_ref().and_then(|height| height.parse().ok()).filter(|&height| height > 0);
         let response = link.server.model.serve(arrival, Request::One(read(method, &message, height)));
         deliver(&caller, method, response, asked_height, busy)

@@ -153,8 +153,7 @@ async fn exchange<S: Surface>(caller: Arc<Caller>, request: http::Request<Incomi
                 server,
                 plain_rest: caller.plain_rest,
             });
-            (arrival.bytes, arrival.details) =
-                (body.len() + head.uri.path_and_query().map_or(0, |target| target.as_str().len()), decoded.details);
+            arrival.details = decoded.details.map(Arc::new);
             let response = server.model.serve(arrival, decoded.request);
             let message = crate::surfaces::encode::<S>(decoded.context, &response, server.options.style);
             (response, message)

@@ -2,11 +2,10 @@
 
 use chainsim_chains::graphql::{INTERNAL_SERVER_ERROR, Operation, RESOURCE_EXHAUSTED, error, error_at, failed};
 use chainsim_engine::faults::{Faults, RateLimitStyle};
-use chainsim_engine::{Call, Object, Outcome, Reply, Request, Response, Status};
+use chainsim_engine::{Call, Details, Object, Outcome, Reply, Request, Response, Status};
 use http::Method;
 use http::request::Parts;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::rate_limit::{Refused, refuse};
 use super::{Asked, Decoded, Surface, patched};
@@ -89,12 +88,8 @@ impl Surface for GraphQl {
             Ok((call, keys)) => (call, Ok(keys)),
             Err(refusal) => (Call::unreadable("unknown", Status::Error), Err(refusal)),
         };
-        let details = Object::from_iter([
-            ("body_len".into(), asked.body.len().into()),
-            ("body_sha256".into(), const_hex::encode(Sha256::digest(asked.body)).into()),
-            ("path".into(), asked.head.uri.path().into()),
-        ]);
-        Decoded { request: Request::One(call), details: Some(details.into()), context }
+        let details = Details { path: Some(asked.head.uri.path().into()), ..Details::of_body(asked.body) };
+        Decoded { request: Request::One(call), details: Some(details), context }
     }
 
     fn encode(read: Self::Context, response: &Response, _: Style) -> Message {

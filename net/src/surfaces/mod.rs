@@ -12,7 +12,7 @@ use std::ops::Deref;
 use bytes::Bytes;
 use chainsim_engine::chain::PlainRest;
 use chainsim_engine::faults::Entry;
-use chainsim_engine::{Headers, Object, Outcome, Request, Response};
+use chainsim_engine::{Details, Headers, Outcome, Request, Response};
 pub(crate) use graphql::GraphQl;
 use http::request::Parts;
 pub(crate) use jsonrpc::{JsonRpc, envelope, error_envelope};
@@ -54,7 +54,7 @@ pub(crate) struct Asked<'a> {
 pub(crate) struct Decoded<Context> {
     pub request: Request,
     /// More keys for its history row.
-    pub details: Option<Box<Object>>,
+    pub details: Option<Details>,
     pub context: Context,
 }
 

@@ -1,14 +1,13 @@
 //! REST: a Cosmos node's gateway, or the plain routes of a chain that has its own.
 
 use chainsim_engine::chain::{Failure, PlainRest};
-use chainsim_engine::{Call, Object, Outcome, Request, Response, Status, grpc};
+use chainsim_engine::{Call, Details, Object, Outcome, Request, Response, Status, grpc};
 use chainsim_proto::{Api, HEIGHT};
 use http::header::ALLOW;
 use http::request::Parts;
 use http::{HeaderName, HeaderValue, Method};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::{Asked, Decoded, Surface, patched};
 use crate::Style;
@@ -108,10 +107,7 @@ impl Surface for Rest {
             let json = serde_json::from_slice(body).unwrap_or_else(|_| String::from_utf8_lossy(body).into());
             params.insert("body".into(), json);
         }
-        let details = (!reads).then(|| {
-            let digest = const_hex::encode(Sha256::digest(body));
-            Box::new(Object::from_iter([("body_len".into(), body.len().into()), ("body_sha256".into(), digest.into())]))
-        });
+        let details = (!reads).then(|| Details::of_body(body));
         let params = if params.is_empty() { Value::Null } else { params.into() };
         let call = Call { id, ..Call::new(format!("{} {route}", head.method), params) };
         Decoded { request: Request::One(call), details, context }

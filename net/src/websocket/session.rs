@@ -124,7 +124,6 @@ impl Session<'_> {
         let arrival = Arrival {
             endpoint: self.link.endpoint,
             headers: self.outbox.headers.clone(),
-            bytes: text.len(),
             outbox: Some(self.outbox.clone()),
             ..Arrival::default()
         };

@@ -1,6 +1,6 @@
 //! The page of a running world. Nothing is done for it until a browser asks.
 
-use chainsim_engine::{Call, Millis, Model, Row, Status, millis};
+use chainsim_engine::{Logged, Millis, Model, Row, Status, millis};
 use chainsim_net::{Page, Pages};
 use serde::Serialize;
 use serde_json::json;
@@ -57,7 +57,7 @@ struct Received<'a> {
     event: &'static str,
     provider: &'a str,
     port: u16,
-    call: &'a Call,
+    call: &'a Logged,
     status: Status,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     causes: &'a [&'static str],

@@ -51,6 +51,7 @@ impl Node<'_> {
             })
         };
         txs.extend(eth.pool.ready(&eth.state(track, tip)).into_iter().map_while(unrun));
+        self.view.look_through(eth.pool.len() + txs.len() as u64);
         Block::new(track, &tip.lineage, tip.height + 1, txs)
     }
 

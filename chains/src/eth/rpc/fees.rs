@@ -59,6 +59,7 @@ impl Node<'_> {
         };
         for height in oldest..=newest {
             let sent = self.eth.ledger.sent_in(self.view.id(height));
+            self.view.look_through(sent.len() as u64);
             let seeded = Some((u128::from(TIP), self.eth.traffic.gas(height))).filter(|(_, gas)| *gas > 0);
             let tips = sent.iter().map(|executed| (executed.tx.price() - u128::from(BASE_FEE), executed.gas_used));
             let mut tips: Vec<_> = tips.chain(seeded).collect();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use alloy_primitives::B256;
 use chainsim_engine::Millis;
-use chainsim_engine::chain::{Answer, BlockId, Failure, News, Payload, Tip};
+use chainsim_engine::chain::{Answer, BlockId, Change, Failure, News, Payload, Tip};
 
 use super::logs::{MAX_RANGE, MAX_RESULTS};
 use super::subscriptions::Interest;
@@ -74,22 +74,14 @@ impl Node<'_> {
     /// A filter that has fallen further behind than one query may reach is forgotten.
     pub(super) fn get_filter_changes(&mut self, id: &str) -> Answer {
         let (view, mut filter) = (self.view, self.take_filter(id)?);
-        let (old, mut changes) = (filter.heard.clone(), Vec::new());
-        let mut common = old.common_height(&view.tip);
-        // A node that fell back on the same chain has nothing to take back.
-        let fell_back = common == view.tip.height && view.tip.lineage.contains(old.id());
-        if fell_back || matches!(filter.interest, Interest::Pending { .. }) {
-            common = old.height.max(view.tip.height);
-        } else if common < old.height && !view.settings.faults.announce_reorgs {
-            view.blame("announce_reorgs");
-            common = old.height;
-        }
-        if old.height.max(view.tip.height) - common > MAX_RANGE {
+        let follows_blocks = !matches!(filter.interest, Interest::Pending { .. });
+        let change = follows_blocks.then(|| view.change_since(&filter.heard)).flatten();
+        if change.is_some_and(|change| change.blocks() > MAX_RANGE) {
             return Err(not_found());
         }
-        let orphaned = (common + 1..=old.height).map(|height| (&old, News::Orphaned(height)));
-        let joined = (common + 1..=view.tip.height).map(|height| (&view.tip, News::Block(height)));
-        for (chain, news) in orphaned.chain(joined).chain([(&view.tip, News::Since(filter.revision))]) {
+        let mut changes = Vec::new();
+        for news in change.into_iter().flat_map(Change::news).chain([News::Since(filter.revision)]) {
+            let chain = if let News::Orphaned(_) = news { &filter.heard } else { &view.tip };
             match (&filter.interest, news) {
                 (Interest::Heads, News::Block(at)) if view.has_block(at) => {
                     changes.push(Payload::json(&B256::from(view.hash(at))))
@@ -100,7 +92,7 @@ impl Node<'_> {
                 return Err(not_found());
             }
         }
-        if !fell_back {
+        if change.is_some() {
             filter.heard = view.tip.clone();
         }
         (filter.revision, filter.polled_at) = (self.eth.pool.revision(), view.now);

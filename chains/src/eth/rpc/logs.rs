@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 
 use alloy_primitives::{B256, Log};
-use chainsim_engine::chain::{Answer, Failure, Lineage, Track, View};
+use chainsim_engine::chain::{Answer, Failure, Lineage, View};
 use serde_json::{Value, json};
 
 use super::json::PlacedLog;
@@ -23,7 +23,7 @@ pub const MAX_RESULTS: u64 = 50_000;
 /// Finds a filter's logs on one lineage, without making the blocks.
 pub struct Search<'a> {
     eth: &'a Eth,
-    track: &'a Track,
+    view: &'a View<'a>,
     lineage: &'a Lineage,
     seeded: Seeded<'a>,
     filter: &'a LogFilter,
@@ -32,12 +32,12 @@ pub struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub(in crate::eth) fn new(eth: &'a Eth, track: &'a Track, lineage: &'a Lineage, filter: &'a LogFilter) -> Self {
-        Self { eth, track, lineage, seeded: eth.traffic.along(track, lineage), filter, lanes: [None; _] }
+    pub(in crate::eth) fn new(eth: &'a Eth, view: &'a View, lineage: &'a Lineage, filter: &'a LogFilter) -> Self {
+        Self { eth, view, lineage, seeded: eth.traffic.along(view.track, lineage), filter, lanes: [None; _] }
     }
 
     pub fn block(&mut self, height: u64, mut found: impl FnMut(PlacedLog)) {
-        let (track, id, mut header) = (self.track, self.lineage.id(height), None);
+        let (track, id, mut header) = (self.view.track, self.lineage.id(height), None);
         let mut place = |log: &Log, tx_hash: B256, tx_index, log_index| {
             let (block_hash, timestamp) =
                 *header.get_or_insert_with(|| (track.hash("block", id, 0).into(), block::timestamp(track, height)));
@@ -60,6 +60,8 @@ impl<'a> Search<'a> {
             }
         }
         let sent = self.eth.ledger.sent_in(id).iter().enumerate();
+        // Passing over a seeded transfer costs a hundredth of making one.
+        self.view.look_through((1 + sent.len() + seeded_logs / 100) as u64);
         let logged = sent.filter_map(|(at, executed)| Some((at, &executed.tx, executed.log.as_ref()?)));
         for (logs_before, (at, tx, log)) in logged.enumerate() {
             if self.filter.matches(log.address, log.topics()) {
@@ -161,7 +163,7 @@ impl Node<'_> {
 
         let results = Cap::new(Limit::Results, quirks.logs_max_results, "logs_max_results", MAX_RESULTS);
         let heights = (from..=last.min(indexed)).filter(|&height| self.serves(height) && view.has_indexed(height));
-        let (mut search, mut logs, mut count) = (Search::new(self.eth, view.track, &lineage, filter), Writer::new(), 0);
+        let (mut search, mut logs, mut count) = (Search::new(self.eth, view, &lineage, filter), Writer::new(), 0);
         logs.list(|out| {
             for height in heights {
                 search.block(height, |log| {

@@ -143,12 +143,12 @@ impl Node<'_> {
         if place == Place::Tag(Tag::Pending) {
             return Ok(Some(self.pending_block().into()));
         }
-        Ok(self.resolve(place)?.map(|tip| self.eth.block(self.view.track, &tip.lineage, tip.height)))
+        Ok(self.resolve(place)?.map(|tip| self.eth.block(self.view, &tip.lineage, tip.height)))
     }
 
     /// The block at a height of the node's chain, whether or not it serves it.
     pub(super) fn block_at(&mut self, height: u64) -> Arc<Block> {
-        self.eth.block(self.view.track, &self.view.tip.lineage, height)
+        self.eth.block(self.view, &self.view.tip.lineage, height)
     }
 
     /// Refuses a height whose state the node has pruned.

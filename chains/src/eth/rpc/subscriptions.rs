@@ -60,7 +60,7 @@ impl Node<'_> {
                 if filter.spans(height) && self.view.has_block(height.min(self.view.tip.height)) =>
             {
                 let removed = news == News::Orphaned(height);
-                let mut search = Search::new(self.eth, self.view.track, &chain.lineage, filter);
+                let mut search = Search::new(self.eth, self.view, &chain.lineage, filter);
                 search.block(height, |log| events.push(Writer::payload(|out| PlacedLog { removed, ..log }.write(out))));
             }
             (Interest::Pending { full }, News::Since(revision)) => {

@@ -74,6 +74,7 @@ impl Node<'_> {
     /// The pool's two parts, `pending` and `queued`: their sizes, or their transactions by sender and nonce.
     pub(super) fn describe_pool(&self, with_content: bool) -> Answer {
         let pool = &self.eth.pool;
+        self.view.look_through(pool.len());
         let pending = pool.ready(&self.eth.state(self.view.track, &self.view.track.tip_at(self.view.now)));
         let mut queued: BTreeMap<_, _> = pool.all().map(|tx| (tx.hash(), tx)).collect();
         pending.iter().for_each(|tx| _ = queued.remove(&tx.hash()));
