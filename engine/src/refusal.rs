@@ -45,11 +45,17 @@ impl fmt::Display for Refusal {
 
 impl std::error::Error for Refusal {}
 
+/// What people call a thing, where its name here looks nothing like that.
+const OTHER_NAMES: [(&str, &str); 3] = [("cosmos", "lava"), ("evm", "eth"), ("lightning", "ln")];
+
 /// The end of a message about a name that does not exist: the nearest one that does, then all of them.
 pub fn unknown_name<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) -> String {
     let known: Vec<S> = known.into_iter().collect();
     let known: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
-    let name: String = name.chars().take(64).collect();
+    let mut name: String = name.chars().take(64).collect();
+    for (common, ours) in OTHER_NAMES.iter().filter(|(_, ours)| known.iter().any(|known| known.starts_with(ours))) {
+        name = name.to_lowercase().strip_prefix(common).map_or(name, |rest| format!("{ours}{rest}"));
+    }
     let likeness = |candidate: &str| strsim::jaro_winkler(&name, candidate);
     match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
         None => "there are none".into(),

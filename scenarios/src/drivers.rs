@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use crate::file::{Latency, Spec};
 use crate::report::Live;
-use crate::trace::{Header, Kept};
+use crate::trace::{Header, Kept, Sink, sink};
 use crate::{Error, OwnClients, OwnResult, Report, Scenario, World};
 
 /// How a world runs on real ports.
@@ -50,21 +50,18 @@ impl Default for ServeOptions {
     }
 }
 
-/// Where a trace goes. It is opened only once the ports are had, so a start that fails overwrites no file.
-pub(crate) type Sink<'a> = Option<Box<dyn FnOnce() -> Result<Box<dyn Write + Send>, Error> + 'a>>;
-
-pub(crate) fn sink<'a>(out: impl Write + Send + 'static) -> Sink<'a> {
-    Some(Box::new(|| Ok(Box::new(out))))
-}
-
 impl Scenario {
     /// Runs a test in virtual time, while the timeline plays. Waits on tokio's timers take no real time.
     ///
     /// `CHAINSIM_SEED` overrides the seed, which is printed where a failing test shows it.
     ///
     /// # Panics
-    /// If the test waits for something that never happens.
+    /// If the test waits for something that never happens, or the caller is async.
     pub fn simulate<T>(&self, test: impl AsyncFnOnce(World) -> T) -> T {
+        // Not an error, since a thread of `spawn_blocking` looks the same, and may start a runtime.
+        if tokio::runtime::Handle::try_current().is_ok() {
+            eprintln!("chainsim: simulate starts a runtime of its own: call it from a #[test], not a #[tokio::test]");
+        }
         let kept = Kept::default();
         let tested = self.for_test().in_virtual_time(sink(kept.clone()), async |world| {
             let ended = tokio::time::timeout(Span::MAX.duration(), test(world.keeping(kept))).await;
@@ -113,8 +110,8 @@ impl Scenario {
     }
 
     /// Plays the clients and the timeline on real ports, once the router that they wait for is ready.
-    pub(crate) fn play_on_real_ports(&self, options: &ServeOptions, trace: Sink) -> Result<Report, Error> {
-        let world = self.on_real_ports(options, trace)?;
+    pub(crate) fn play_on_real_ports(&self, options: &ServeOptions) -> Result<Report, Error> {
+        let world = self.on_real_ports(options, sink(std::io::sink()))?;
         world.block_on(async {
             world.wait_for_router().await?;
             world.begin()?;
@@ -148,8 +145,9 @@ impl Scenario {
 
     /// Takes the seed from the environment if it is there, and says how to run again with the one in use.
     fn for_test(&self) -> Self {
-        let seed = std::env::var("CHAINSIM_SEED")
-            .map_or(self.chosen_seed(), |seed| seed.trim().parse().expect("CHAINSIM_SEED is a whole number"));
+        let given = std::env::var("CHAINSIM_SEED").ok().filter(|seed| !seed.trim().is_empty());
+        let seed =
+            given.map_or(self.chosen_seed(), |seed| seed.trim().parse().expect("CHAINSIM_SEED is a whole number"));
         let thread = std::thread::current();
         let test = thread.name().filter(|name| *name != "main").unwrap_or_default();
         eprintln!("chainsim: seed {seed}; to run it again: CHAINSIM_SEED={seed} cargo test {test}");
@@ -178,8 +176,8 @@ impl Scenario {
             pages: network.is_real().then(|| Arc::new(Live(self.clone())) as _),
         };
         let server = Server::start(network.clone(), server_options, || {
-            let header = Header::new(self, &clock, network.is_real().then_some(&topology));
-            let trace = trace.map(|open| open().map(|out| header.begin(out))).transpose()?;
+            let header = || Header::new(self, &clock, network.is_real().then_some(&topology));
+            let trace = trace.map(|open| open().map(|out| header().begin(out))).transpose()?;
             let (seed, history_max) = (self.chosen_seed(), options.history_max);
             Ok::<_, Error>(Model::new(topology, chains, Options { seed, clock, history_max, trace })?)
         })?;

@@ -14,8 +14,8 @@ impl Error {
         Self(message.to_string())
     }
 
-    /// A failure to read or write a file.
-    pub(crate) fn file(path: &std::path::Path) -> impl Fn(io::Error) -> Self {
+    /// A failure to read or write a file, or a fault in it.
+    pub(crate) fn file<E: fmt::Display>(path: &std::path::Path) -> impl Fn(E) -> Self {
         move |error| Self(format!("{}: {error}", path.display()))
     }
 }

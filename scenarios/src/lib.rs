@@ -31,6 +31,7 @@ mod judge;
 mod play;
 mod report;
 mod scenario;
+mod summary;
 mod trace;
 mod world;
 
@@ -44,10 +45,11 @@ pub use error::Error;
 pub use expect::Verdict;
 pub use explore::{Finding, Findings, Search, Shard};
 pub use fault::Fault;
-pub use play::{ClientReport, Failures, OwnResult, Report};
+pub use play::OwnResult;
 pub use report::report_page;
 pub use scenario::Scenario;
 pub use serde_json::{Value, json};
+pub use summary::{ClientReport, Failures, Report};
 pub use trace::{Difference, Replayed, replay, story};
 pub use world::World;
 

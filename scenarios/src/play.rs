@@ -1,6 +1,5 @@
 //! Plays a scenario's clients against its timeline, and reports what they met.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,8 +13,7 @@ use tokio::task::JoinSet;
 
 use crate::clients::{self, Attempt, Client, Finished, Observer, OwnClients};
 use crate::expect::{Tally, Watch, judge_contracts};
-use crate::file::WaitFor;
-use crate::{Error, Verdict, World};
+use crate::{ClientReport, Error, Failures, Report, World};
 
 /// Failures of more kinds than this are counted as one.
 const MAX_REASONS: usize = 100;
@@ -24,44 +22,6 @@ const OVERTIME: Span = Span(600_000);
 
 /// What your own code gives back. An error fails the run.
 pub type OwnResult = Result<(), Box<dyn std::error::Error>>;
-
-/// How a run went. It prints as a summary, and serializes as `chainsim run --json`.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Report {
-    pub seed: u64,
-    pub passed: bool,
-    /// The SHA-256 of the trace.
-    pub digest: String,
-    /// How long the run took on the world's clock.
-    pub virtual_ms: Millis,
-    pub clients: IndexMap<String, ClientReport>,
-    pub expectations: Vec<Verdict>,
-    /// Why each timeline step that could not be applied was refused. Any of these fails the run.
-    pub refused_steps: Vec<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct ClientReport {
-    pub calls: u64,
-    pub ok: u64,
-    pub failed: u64,
-    /// `p50`, `p99` and `max`, unless there were no calls.
-    pub latency_ms: IndexMap<&'static str, Millis>,
-    /// Successful calls, by the provider that answered.
-    pub served_by: IndexMap<String, u64>,
-    pub failures: Vec<Failures>,
-}
-
-/// The calls that failed for one reason.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Failures {
-    /// What each attempt met.
-    pub why: String,
-    pub count: u64,
-    /// The numbers of the first and the last of them, and when they began.
-    pub calls: [u64; 2],
-    pub at_ms: [Millis; 2],
-}
 
 /// All that watches one client.
 #[derive(Default)]
@@ -130,8 +90,9 @@ impl World {
 
     /// Waits until the scenario's `wait_for` answers.
     pub(crate) async fn wait_for_router(&self) -> Result<(), Error> {
-        let Some(WaitFor { url, timeout }) = &self.scenario.spec.wait_for else { return Ok(()) };
-        let uri = url.parse().map_err(|error| Error::new(format!("wait_for: '{url}' is no URL: {error}")))?;
+        let Some(wait) = &self.scenario.spec.wait_for else { return Ok(()) };
+        let (uri, url, timeout) = (wait.uri()?, &wait.url, wait.timeout);
+        tracing::info!("waiting up to {timeout} for {url}; the providers are at {}/topology", self.control_url());
         let mut last = "no answer".to_string();
         let asking = async {
             while let Err(why) = clients::is_ready(&self.connector(), &uri).await {
@@ -201,35 +162,5 @@ impl Audience {
                 .collect(),
             failures: self.failures.values().cloned().collect(),
         }
-    }
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        for (name, ClientReport { calls, ok, failed, latency_ms, served_by, failures }) in &self.clients {
-            writeln!(f, "{name}: {calls} calls, {ok} ok, {failed} failed")?;
-            let latencies: Vec<_> = latency_ms.iter().map(|(name, ms)| format!("{name} {}", Span(*ms))).collect();
-            let served: Vec<_> = served_by.iter().map(|(provider, calls)| format!("{provider} ({calls})")).collect();
-            for (label, items) in [("latency", latencies), ("served by", served)] {
-                items.first().map_or(Ok(()), |_| writeln!(f, "  {label:<10} {}", items.join(", ")))?;
-            }
-            for Failures { why, count, calls, at_ms } in failures {
-                let (first, last) = (Span(at_ms[0]), Span(at_ms[1]));
-                match count {
-                    1 => writeln!(f, "  failed     call {} at {first}: {why}", calls[0])?,
-                    _ => writeln!(
-                        f,
-                        "  failed     {count} of calls {} to {}, from {first} to {last}: {why}",
-                        calls[0], calls[1]
-                    )?,
-                }
-            }
-        }
-        for Verdict { passed, message, .. } in &self.expectations {
-            writeln!(f, "{} {message}", if *passed { "ok  " } else { "FAIL" })?;
-        }
-        self.refused_steps.iter().try_for_each(|why| writeln!(f, "FAIL a step was refused {why}"))?;
-        let outcome = if self.passed { "passed" } else { "FAILED" };
-        write!(f, "{outcome}: {} with seed {}, digest {}", Span(self.virtual_ms), self.seed, self.digest)
     }
 }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::Error;
 use crate::clients::Client;
-use crate::file::{Source, Spec, Step, read_text};
+use crate::file::{MAX_FILE_BYTES, Source, Spec, Step, read_text};
 
 /// A world's chains and providers, and what is to happen in it. Cloning is cheap.
 #[derive(Clone)]
@@ -43,7 +43,7 @@ impl Scenario {
 
     pub fn load_with(path: &Path, mut setup: Setup) -> Result<Self, Error> {
         setup.library.folder = path.parent().unwrap_or(path).into();
-        Self::from_source(&Source::new(path.display(), &read_text(path, None)?), setup)
+        Self::from_source(&Source::read(path.display(), &read_text(path, MAX_FILE_BYTES)?)?, setup)
     }
 
     /// Reads the text of a scenario file.
@@ -52,17 +52,20 @@ impl Scenario {
     }
 
     pub fn parse_with(text: &str, setup: Setup) -> Result<Self, Error> {
-        Self::from_source(&Source::new("scenario", text), setup)
+        Self::from_source(&Source::read("scenario", text)?, setup)
     }
 
     pub fn from_json(scenario: &Value, setup: Setup) -> Result<Self, Error> {
-        Ok(Self::unchecked(Spec::read(scenario)?, setup).with_blueprints()?.checked()?)
+        Ok(Self::from_spec(Spec::read(scenario)?, setup)?)
     }
 
     fn from_source(source: &Source, setup: Setup) -> Result<Self, Error> {
-        let read =
-            Spec::read(&source.value()?).and_then(|spec| Self::unchecked(spec, setup).with_blueprints()?.checked());
-        read.map_err(|refusal| source.explain(refusal))
+        let spec = Spec::read(&source.value());
+        spec.and_then(|spec| Self::from_spec(spec, setup)).map_err(|refusal| source.explain(refusal))
+    }
+
+    fn from_spec(spec: Spec, setup: Setup) -> Result<Self, Refusal> {
+        Self::unchecked(spec, setup).with_blueprints()?.checked()
     }
 
     pub(crate) fn unchecked(mut spec: Spec, mut setup: Setup) -> Self {
@@ -86,7 +89,7 @@ impl Scenario {
         self.seed.unwrap_or(self.spec.seed)
     }
 
-    /// Steps that were accepted, and will do nothing.
+    /// Steps and clients that were accepted, and will do nothing.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
@@ -158,10 +161,14 @@ impl Scenario {
         for (name, client) in &spec.clients {
             let checked = Client::check(client, model.topology(), spec.network.latency);
             checked.map_err(|refusal| refusal.about(name).under("clients"))?;
+            if let Some(end) = spec.duration.filter(|end| client.start >= *end) {
+                warnings.push(format!("client '{name}' starts at {}, and the run ends at {end}", client.start));
+            }
         }
         for (index, expectation) in spec.expect.iter().enumerate() {
             expectation.check(spec, &model).map_err(|refusal| refusal.under(index).under("expect"))?;
         }
+        spec.wait_for.iter().try_for_each(|wait| wait.uri().map(drop))?;
         self.check_explore()?;
         Ok(Self { warnings: warnings.into(), ..self })
     }

@@ -187,8 +187,11 @@ impl World {
         }
     }
 
-    /// What has happened so far, one readable line an event: the text to snapshot. Empty on real ports.
+    /// What has happened so far, one readable line an event: the text to snapshot. Real ports keep none, and say so.
     pub fn trace(&self) -> String {
+        if self.server.network.is_real() {
+            return "real ports keep no trace: read `history`, or record to a file with `serve_with`\n".into();
+        }
         crate::story(&self.trace_jsonl())
     }
 

@@ -150,6 +150,23 @@ def test_each_kind_of_verdict_names_its_own_calls(page, traced, show):
     expect(page.locator("#detail")).to_contain_text("reader: call 3 at 2s")
 
 
+@pytest.mark.parametrize("named", [{"chain": "side"}, {"pool": "second"}])
+def test_a_reorg_is_drawn_on_the_chain_that_it_names(page, traced, show, named):
+    scenario = {
+        "duration": "10s",
+        "chains": {"eth": {"kind": "eth"}, "side": {"kind": "eth"}},
+        "pools": {"first": {"chain": "eth", "providers": 1}, "second": {"chain": "side", "providers": 1}},
+        "clients": {"reader": {"pool": "second", "call": {"method": "eth_blockNumber"}}},
+        "timeline": [{"at": "4s", "reorg": named | {"depth": 3}}],
+        "expect": [{"client": "reader", "from": "5s", "latency": {"max": {"max": "1ms"}}}],
+    }
+    show(traced(scenario))
+    chip = page.locator("#findings .chip", has_text="reorg")
+    expect(chip).to_have_text([re.compile("^side reorg")])
+    chip.click()
+    expect(page.locator("#detail h2")).to_contain_text("reorg 3")
+
+
 def test_contract_calls_are_trees_and_their_failures_are_linked(page, traced, show):
     def bid(at, caller, amount):
         actions = [{"type": "deposit", "amount": amount}]

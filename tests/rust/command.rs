@@ -7,7 +7,7 @@ use chainsim::{Scenario, Value};
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
-use crate::support::{chainsim, example};
+use crate::support::{chainsim, command, example};
 
 fn failover() -> String {
     fs::read_to_string(example("failover.yaml")).unwrap()
@@ -84,6 +84,9 @@ fn a_bad_file_is_refused_at_its_line() {
         ("seed: 7", "version: 2", "version 2"),
         ("duration: 10m", "seed: 8", "duplicate"),
         ("providers: 3 }", "providers: 3 ]", ""),
+        ("kind: eth", "kind: cosmos", "did you mean 'lava'"),
+        ("seed: 7", "wait_for: { url: 'https://127.0.0.1:1' }", "url must be http://"),
+        ("pool: eth", "url: http://127.0.0.1:1\n    websocket: true", "must be ws://"),
     ];
     for (old, new, words) in cases {
         let line = failover().lines().position(|line| line.contains(old)).unwrap() + 1;
@@ -107,6 +110,7 @@ fn files_that_are_no_scenario_or_too_much_are_refused() {
         (laughs.into(), "a million nodes"),
         (vec![b'['; 100_000], "32 levels"),
         (vec![b' '; 33 << 20], "32 MiB"),
+        (br#"{"chainsim_trace":1}"#.to_vec(), "this is a trace"),
     ];
     for (bytes, words) in files {
         let (status, printed) = chainsim(&[&"run", &saved(bytes).1]);
@@ -115,6 +119,46 @@ fn files_that_are_no_scenario_or_too_much_are_refused() {
     let (_folder, file) = saved(failover());
     assert_eq!(chainsim(&[&"run", &file, &"--trace", &file]).0, 2);
     assert_eq!(fs::read_to_string(file).unwrap(), failover());
+}
+
+#[test]
+fn a_comment_in_json_is_refused_and_never_read_as_a_value() {
+    let json = |inner: &str| {
+        let client = format!(r#"{{"pool": "eth-sim", "call": {{"method": "a//b", "params": ["é",{inner} 1]}}}}"#);
+        Scenario::parse(&format!("{{\"duration\": \"1s\",\r\n\"clients\": {{\"c\": {client}}}}}")).map(drop)
+    };
+    assert_eq!((json(""), json(" # one\n")), (Ok(()), Ok(())));
+    for comment in [" // one\n", " /* one */"] {
+        let error = json(comment).unwrap_err().to_string();
+        assert!(error.starts_with("scenario:2:81: JSON has no comments"), "{error}");
+    }
+}
+
+#[test]
+fn a_cosmos_pool_is_found_under_its_name() {
+    let text = "{ duration: 1s, clients: { c: { pool: cosmos-sim-rest, call: { get: / } } } }";
+    assert!(Scenario::parse(text).err().unwrap().to_string().contains("did you mean 'lava-sim-rest'"));
+}
+
+#[test]
+fn flags_and_clients_that_would_do_nothing_are_named() {
+    for command in ["run", "explore"] {
+        let (status, printed) = chainsim(&[&command, &example("failover.yaml"), &"--port-offset", &"5"]);
+        assert!(status == 2 && printed.contains("--real"), "{printed}");
+    }
+    let (_, printed) = chainsim(&[&"run", &saved(failover().replace("every: 1s", "start: 1h")).1]);
+    assert!(printed.contains("client 'reader' starts at 1h, and the run ends at 10m"), "{printed}");
+}
+
+#[test]
+fn the_commands_that_a_failed_run_suggests_work() {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("it's; $bad.yaml"), failover().replace("attempts: 3", "attempts: 1")).unwrap();
+    let run = |words: &[String]| command().args(words).current_dir(&folder).output().unwrap();
+    let printed = String::from_utf8(run(&["run".into(), "it's; $bad.yaml".into()]).stdout).unwrap();
+    let words = shlex::split(printed.split_once("to see why: ").unwrap().1).unwrap();
+    let statuses: Vec<_> = words.split(|word| word == ";").map(|words| run(&words[1..]).status.code()).collect();
+    assert!(statuses == [Some(1), Some(0)] && folder.path().join("report.html").exists(), "{printed}");
 }
 
 #[test]

@@ -171,6 +171,63 @@ fn a_transaction_that_is_mined_but_refused_is_not_sent_for_ever() {
 }
 
 #[test]
+fn transactions_are_followed_on_bitcoin_and_solana() {
+    let airdrop = "call: { method: requestAirdrop, params: [Vote111111111111111111111111111111111111111, 1000000] }";
+    let payment = "call: { method: sendtoaddress, params: [bc1qw508d6qejxtdg4y5r3zarvary0c5xw7kv8f3t4, 0.001] }";
+    for (kind, client) in [("btc", payment), ("solana", airdrop)] {
+        let fates = [("mine", ""), ("drop", "lost_transaction"), ("delay, tx_delay_ms: 12000", "late_transaction")];
+        for (fate, wanted) in fates {
+            let (client, timeline) = (format!("{client}, every: 8s"), fault(&format!("tx_fate: {fate}")));
+            let text = text(&client, &timeline, "mined_within: 9s, success_rate: { min: 1 }");
+            let report =
+                Scenario::parse(&text.replacen("kind: eth", &format!("kind: {kind}"), 1)).unwrap().run().unwrap();
+            assert_eq!(broken(&report).join(" "), wanted, "{kind} {fate}\n{report}");
+        }
+    }
+}
+
+#[test]
+fn a_transaction_is_followed_past_the_end_of_its_window() {
+    assert_eq!(broken(&run(SEND, &fault("tx_fate: drop"), "until: 20s, mined_within: 10s")), ["lost_transaction"]);
+}
+
+#[test]
+fn what_could_not_be_seen_does_not_hold() {
+    assert_eq!(broken(&run(&format!("{HEAD}, count: 3"), "", "from: 9s, never_saw: [error]")), ["never_saw"]);
+    assert!(run(NEW_HEADS, &fault("stalled: true"), "from: 12s, until: 20s, never_saw: [number]").passed);
+
+    // Neither your own client nor a router that drops the Content-Type tells who served it.
+    let expect = "served_by: { 'eth:1': { max: 0 } }, saw: [stale], never_saw: [stale]";
+    let report = Scenario::parse(&text("own: true", "", expect)).unwrap().run_with(async |_, own| {
+        own.get("c")?.watch(&json!({ "method": "eth_blockNumber" }), async { Ok::<_, String>(json!("stale")) }).await?;
+        Ok(())
+    });
+    let report = report.unwrap();
+    assert_eq!(broken(&report), ["served_by", "never_saw"], "{report}");
+    assert!(report.expectations[0].message.contains("no reply named its provider"), "{report}");
+}
+
+#[test]
+fn a_percentile_is_the_nearest_rank() {
+    // 1.1 * 3000 is 3300.0000000000005.
+    let timeline = "{ at: 330ms, scenario: { 'eth:1': { latency_ms: 500 } } }";
+    let text = text(
+        &format!("{HEAD}, every: 10ms, count: 3000"),
+        timeline,
+        "latency: { p1.1: { max: 99ms }, p1.11: { min: 500ms } }",
+    );
+    let report = Scenario::parse(&text.replace("5ms..40ms", "1ms")).unwrap().run().unwrap();
+    assert!(report.passed, "{report}");
+}
+
+#[test]
+fn a_subscriber_counts_its_pushes_and_rotates() {
+    assert_eq!(run(&format!("{NEW_HEADS}, count: 3"), "", "calls: { min: 3 }").clients["c"].calls, 3);
+    let report = run(&format!("{NEW_HEADS}, rotate: true"), &fault("mode: port_closed"), "calls: { min: 3 }");
+    assert_eq!((report.clients["c"].failed, report.clients["c"].served_by.len()), (1, 2), "{report}");
+}
+
+#[test]
 fn a_follower_narrows_a_range_that_is_over_the_limit() {
     let timeline =
         "{ at: 0s, scenario: { 'eth:1': { logs_max_range: 10 } } }, { at: 5s, advance: { chain: main, blocks: 40 } }";

@@ -45,5 +45,7 @@ async fn real_ports_work_from_a_runtime_of_ones_own() -> Result<(), chainsim::Er
     one.set("eth:1", Fault::port_closed()).await?;
     assert_eq!(one.call("eth:1", "eth_chainId", json!([])).await, Err(chainsim::Error::new("connection refused")));
     assert_eq!(other.call("eth:1", "eth_chainId", json!([])).await?, "0x1");
+    // A snapshot of it must not be empty, and so hold whatever happens.
+    assert!(other.trace().starts_with("real ports keep no trace"));
     Ok(())
 }

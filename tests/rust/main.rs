@@ -14,6 +14,7 @@ mod jsonrpc;
 mod judges;
 mod library;
 mod limits;
+mod manual;
 mod manual_clock;
 mod network;
 mod ports;

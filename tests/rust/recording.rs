@@ -160,3 +160,46 @@ fn a_recording_is_cut_down_into_a_scenario_that_runs() {
         fs::read_to_string(&trace).unwrap().matches("eth_blockNumber").count()
     );
 }
+
+#[test]
+fn every_protocol_is_cut_down_into_a_client_that_makes_the_same_call() {
+    let original = r#"
+duration: 3s
+chains: { lava: { kind: lava }, sui: { kind: sui }, htr: { kind: hathor } }
+pools:
+  rest: { chain: lava, interface: rest, providers: 1 }
+  grpc: { chain: lava, interface: grpc, providers: 1 }
+  sui: { chain: sui, providers: 1 }
+  htr: { chain: htr, providers: 1 }
+clients:
+  a: { pool: rest, call: { get: /cosmos/base/tendermint/v1beta1/blocks/1000 } }
+  b: { pool: rest, call: { get: "/cosmos/tx/v1beta1/txs?events=a%3D%27b%20c%27&events=d" }, headers: { x-cosmos-block-height: "7" } }
+  c: { pool: rest, call: { post: /cosmos/tx/v1beta1/simulate, body: { tx_bytes: AA== } } }
+  d: { pool: grpc, call: { method: GetBlockByHeight, params: { height: 1000 } } }
+  e: { pool: sui, call: { query: "query($n: UInt53) { checkpoint(sequenceNumber: $n) { digest } }", variables: { n: 5 } } }
+  f: { pool: htr, call: { get: /v1a/status } }
+"#;
+    let folder = tempfile::tempdir().unwrap();
+    let [scenario, trace] = ["scenario.yaml", "trace.jsonl"].map(|name| folder.path().join(name));
+    let heard = || {
+        assert_eq!(chainsim(&[&"run", &scenario, &"--trace", &trace]).0, 0);
+        let trace = fs::read_to_string(&trace).unwrap();
+        let events = trace.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        let requests = events.filter(|event| event["event"] == "request");
+        let mut calls: Vec<_> =
+            requests.map(|event| json!([event["call"]["method"], event["call"]["params"]])).collect();
+        calls.sort_by_key(Value::to_string);
+        calls
+    };
+    fs::write(&scenario, original).unwrap();
+    let first = heard();
+    assert_eq!(chainsim(&[&"replay", &trace, &"--scenario", &scenario]), (0, String::new()));
+    assert_eq!((first.len(), heard()), (18, first), "{}", fs::read_to_string(&scenario).unwrap());
+}
+
+#[test]
+fn what_a_client_sent_is_printed_as_text() {
+    let trace = recorded(async |world| _ = world.call("eth:1", "a\u{1b}[2J\r\n", json!([{ "\u{7}": 1 }])).await);
+    let story = chainsim::story(&trace);
+    assert!(story.contains(r"a\u{1b}[2J\r\n({\u{7}: 1})") && !story.contains(['\u{1b}', '\r']), "{story}");
+}

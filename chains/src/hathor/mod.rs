@@ -21,7 +21,7 @@ use nanosim::{
     Block, BlueprintId, ContractId, ErrorKind, Receipt, Runner, Settings, Simulator, State, Token, TokenUid,
     TokenVersion,
 };
-pub use reading::{BalanceOf, EventsOf, Reading, Surprise, ViewOf};
+pub use reading::{BalanceOf, EventsOf, Reading, SentCall, Surprise, ViewOf};
 pub use routes::actions_json;
 use serde::Deserialize;
 use serde_json::Value;

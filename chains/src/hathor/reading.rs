@@ -63,7 +63,17 @@ impl<'a> Reading<'a> {
 pub struct Surprise {
     /// `unexpected_failure` or `missing_failure`.
     pub kind: &'static str,
+    pub sent: SentCall,
     pub message: String,
+}
+
+/// A call, by the names that the trace gives it, and when it was sent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SentCall {
+    pub caller: String,
+    pub contract: String,
+    pub method: String,
+    pub at_ms: u64,
 }
 
 /// The same value, with sets and dicts in one order, and all sequences alike.
@@ -155,7 +165,11 @@ impl Hathor {
             };
             let (caller, contract) = (runner.describe(&(*caller).into()), runner.describe(&(*contract).into()));
             let message = format!("{caller} -> {contract}.{method}, sent at {}, {how}", Span(sent.at));
-            Some(Surprise { kind, message })
+            Some(Surprise {
+                kind,
+                sent: SentCall { caller, contract, method: method.clone(), at_ms: sent.at },
+                message,
+            })
         })
     }
 }

@@ -8,9 +8,9 @@ use chainsim_chains::Setup;
 use chainsim_engine::Span;
 use serde_json::json;
 
-use super::serve::Ports;
-use super::{load, print};
-use crate::{Error, Numbering, Search, Shard};
+use super::ports::Driver;
+use super::{load, print, quoted};
+use crate::{Error, Search, Shard};
 
 const SEEDS: Range<u64> = 0..1000;
 const REAL_TIME: Span = Span(300_000);
@@ -39,11 +39,8 @@ pub(super) struct Explore {
     /// Prints one JSON object in place of the summary
     #[arg(long)]
     json: bool,
-    /// Plays on real ports and the wall clock, so that clients can call a router outside
-    #[arg(long)]
-    real: bool,
     #[command(flatten)]
-    ports: Ports,
+    driver: Driver,
 }
 
 fn seeds(text: &str) -> Result<Range<u64>, &'static str> {
@@ -61,16 +58,15 @@ fn threads(text: &str) -> Result<NonZeroUsize, String> {
 impl Explore {
     pub fn execute(self, setup: Setup) -> Result<bool, Error> {
         let scenario = load(&self.file, None, setup)?;
-        scenario.explorable(self.real).map_err(|error| Error::new(format!("{}: {error}", self.file.display())))?;
-        let time = self.time.or((self.real && self.seeds.is_none()).then_some(REAL_TIME)).map(Span::duration);
+        scenario.explorable(self.driver.real).map_err(Error::file(&self.file))?;
+        let time = self.time.or((self.driver.real && self.seeds.is_none()).then_some(REAL_TIME)).map(Span::duration);
         let seeds = self.seeds.unwrap_or(if time.is_some() { 0..u64::MAX } else { SEEDS });
         let search = Search { seeds, shard: self.shard, time, threads: self.threads, progress: true };
         // A folder that cannot be had is better known now than after the search.
         std::fs::create_dir_all(&self.out).map_err(Error::file(&self.out))?;
-        let usual = if scenario.has_outsiders() { Numbering::Offset(0) } else { Numbering::Free };
-        let findings = match self.real {
-            true => scenario.explore_on_real_ports(search, &self.ports.options(usual)?)?,
-            false => scenario.explore(search)?,
+        let findings = match self.driver.options(&scenario)? {
+            Some(options) => scenario.explore_on_real_ports(search, &options)?,
+            None => scenario.explore(search)?,
         };
         let written = findings.write(&self.out, &self.file.file_stem().unwrap_or_default().to_string_lossy());
         if self.json {
@@ -81,8 +77,8 @@ impl Explore {
             print(found);
         } else {
             print(&findings);
-            let flag = if self.real { " --real" } else { "" };
-            written.iter().flatten().for_each(|file| print(format_args!("  chainsim run{flag} {}", file.display())));
+            let flags = self.driver.flags();
+            written.iter().flatten().for_each(|file| print(format_args!("  chainsim run{flags} {}", quoted(file))));
         }
         written.map(|_| findings.passed)
     }

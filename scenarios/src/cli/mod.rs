@@ -1,6 +1,7 @@
 //! The `chainsim` command.
 
 mod explore;
+mod ports;
 mod replay;
 mod report;
 mod run;
@@ -94,6 +95,11 @@ impl Cli {
 /// Prints a line. A reader that has gone, as `head` does, is no error.
 fn print(line: impl Display) {
     let _ = writeln!(std::io::stdout(), "{line}");
+}
+
+/// A path as a shell would read it, for a command that we suggest.
+fn quoted(path: &Path) -> String {
+    shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into()
 }
 
 fn load(path: &Path, seed: Option<u64>, setup: Setup) -> Result<Scenario, Error> {

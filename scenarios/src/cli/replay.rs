@@ -1,14 +1,16 @@
 //! `chainsim replay`.
 
+use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
 use chainsim_chains::Setup;
+use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::{print, refuse_overwrite};
 use crate::file::read_text;
-use crate::trace::{Header, MAX_TRACE_BYTES, cut_down};
-use crate::{Difference, Error, replay, story};
+use crate::trace::{Header, MAX_TRACE_BYTES, cut_down, each_line, read_event, tell_event};
+use crate::{Difference, Error, replay};
 
 /// Runs a trace again, and shows the first event that differs
 #[derive(clap::Args)]
@@ -29,14 +31,14 @@ pub(super) struct Replay {
 impl Replay {
     pub fn execute(self, mut setup: Setup) -> Result<bool, Error> {
         setup.library.folder = self.trace.parent().unwrap_or(&self.trace).into();
-        let in_file = |error| Error::new(format!("{}: {error}", self.trace.display()));
-        let trace = read_text(&self.trace, Some(MAX_TRACE_BYTES))?;
+        let (trace, in_file) = (read_text(&self.trace, MAX_TRACE_BYTES)?, &Error::file(&self.trace));
         let written_by = Header::read(&trace).map_err(in_file)?.written_by;
-        if let Some(line) = (self.print || self.scenario.is_some()).then(|| damaged_line(&trace)).flatten() {
-            return Err(in_file(Error::new(format!("line {line}: this is no event, for it is not JSON"))));
-        }
         if self.print {
-            print(story(&trace).trim_end());
+            // Nothing is printed of a trace that turns out to be damaged.
+            each_line(&trace, |line| read_event(line).map(|IgnoredAny| ())).map_err(in_file)?;
+            let mut out = BufWriter::new(std::io::stdout().lock());
+            // A reader that has gone, as `head` does, is no error.
+            let _ = each_line(&trace, |line| Ok(writeln!(out, "{}", tell_event(&read_event(line)?))?));
             return Ok(true);
         }
         if let Some(out) = &self.scenario {
@@ -62,13 +64,6 @@ impl Replay {
         }
         Ok(passed)
     }
-}
-
-/// The first line that would be left out in silence. A killed recording may end in half a line.
-fn damaged_line(trace: &str) -> Option<usize> {
-    let is_json = |line| serde_json::from_str::<serde::de::IgnoredAny>(line).is_ok();
-    let is_whole = |line: &&str| line.ends_with('\n') && !line.trim().is_empty();
-    (1..).zip(trace.split_inclusive('\n')).find(|(_, line)| is_whole(line) && !is_json(line)).map(|(number, _)| number)
 }
 
 fn explain(Difference { line, recorded, replayed }: &Difference) -> String {

@@ -22,10 +22,9 @@ pub(super) struct Report {
 impl Report {
     pub fn execute(self, setup: Setup) -> Result<(), Error> {
         refuse_overwrite(&self.out, &self.trace)?;
-        let trace = read_text(&self.trace, Some(MAX_TRACE_BYTES))?;
+        let trace = read_text(&self.trace, MAX_TRACE_BYTES)?;
         let title = self.trace.file_name().unwrap_or_default().to_string_lossy();
-        let page = report_page(&title, &trace, setup)
-            .map_err(|error| Error::new(format!("{}: {error}", self.trace.display())))?;
+        let page = report_page(&title, &trace, setup).map_err(Error::file(&self.trace))?;
         std::fs::write(&self.out, page).map_err(Error::file(&self.out))
     }
 }

@@ -7,10 +7,10 @@ use std::path::PathBuf;
 use chainsim_chains::Setup;
 use serde_json::json;
 
-use super::serve::Ports;
-use super::{load, print};
-use crate::drivers::Sink;
-use crate::{Error, Numbering, Report, Scenario};
+use super::ports::Driver;
+use super::{load, print, quoted};
+use crate::trace::Sink;
+use crate::{Error, Report, Scenario, ServeOptions};
 
 /// Plays a scenario in virtual time, or on real ports
 #[derive(clap::Args)]
@@ -26,11 +26,8 @@ pub(super) struct Run {
     /// Prints one JSON object in place of the summary
     #[arg(long)]
     json: bool,
-    /// Plays on real ports and the wall clock, so that clients can call a router outside
-    #[arg(long)]
-    real: bool,
     #[command(flatten)]
-    ports: Ports,
+    driver: Driver,
 }
 
 impl Run {
@@ -41,31 +38,33 @@ impl Run {
             print(json!(report));
         } else {
             print(&report);
-            if !report.passed && !self.real {
-                print(format_args!(
-                    "to see each event: chainsim run {} --seed {} --trace trace.jsonl",
-                    self.file.display(),
-                    report.seed
-                ));
+            if !report.passed {
+                print(format_args!("to see why: {}", self.way_to_a_report(report.seed)));
             }
         }
         Ok(report.passed)
     }
 
+    fn way_to_a_report(&self, seed: u64) -> String {
+        let (file, flags) = (quoted(&self.file), self.driver.flags());
+        let trace = self.trace.as_deref().map_or("trace.jsonl".into(), quoted);
+        let again =
+            self.trace.is_none().then(|| format!("chainsim run{flags} {file} --seed {seed} --trace {trace} ; "));
+        format!("{}chainsim report {trace} -o report.html", again.unwrap_or_default())
+    }
+
     fn play(&self, scenario: &Scenario) -> Result<Report, Error> {
-        let in_file = |error| Error::new(format!("{}: {error}", self.file.display()));
-        scenario.without_own_clients().and(scenario.playable(self.real)).map_err(in_file)?;
+        scenario.without_own_clients().and(scenario.playable(self.driver.real)).map_err(Error::file(&self.file))?;
         self.trace.iter().try_for_each(|trace| super::refuse_overwrite(trace, &self.file))?;
+        if let Some(options) = self.driver.options(scenario)? {
+            return scenario.play_on_real_ports(&ServeOptions { record: self.trace.clone(), ..options });
+        }
         let trace: Sink = Some(Box::new(|| match &self.trace {
             Some(path) => {
                 Ok(Box::new(BufWriter::new(File::create(path).map_err(Error::file(path))?)) as Box<dyn Write + Send>)
             }
             None => Ok(Box::new(std::io::sink())),
         }));
-        if !self.real {
-            return scenario.in_virtual_time(trace, async |world| world.play().await);
-        }
-        let usual = if scenario.has_outsiders() { Numbering::Offset(0) } else { Numbering::Free };
-        scenario.play_on_real_ports(&self.ports.options(usual)?, trace)
+        scenario.in_virtual_time(trace, async |world| world.play().await)
     }
 }

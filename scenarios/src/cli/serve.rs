@@ -1,13 +1,12 @@
 //! `chainsim serve`.
 
-use std::net::IpAddr;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use chainsim_chains::Setup;
 use serde_json::json;
 
-use super::{load, print, refuse_overwrite, variable};
+use super::ports::Ports;
+use super::{load, print, refuse_overwrite};
 use crate::{Error, Numbering, Scenario, ServeOptions, World};
 
 /// How many pools the greeting lists.
@@ -41,39 +40,6 @@ pub(super) struct Serve {
 enum Clock {
     Wall,
     Manual,
-}
-
-/// Where a world on real ports listens.
-#[derive(clap::Args)]
-pub(super) struct Ports {
-    /// The address to listen on. Nothing asks for a password, so mind who can reach it
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1")]
-    bind: IpAddr,
-    /// Moves every port by this many
-    #[arg(long, value_name = "N", allow_hyphen_values = true)]
-    port_offset: Option<i32>,
-    /// Takes whichever ports are free
-    #[arg(long, conflicts_with = "port_offset")]
-    free_ports: bool,
-}
-
-impl Ports {
-    /// The options that these flags and the environment give.
-    pub fn options(&self, usual: Numbering) -> Result<ServeOptions, Error> {
-        // Each connection takes a descriptor, and the soft limit is often only 1,024.
-        let _ = rlimit::increase_nofile_limit(u64::MAX);
-        let defaults = ServeOptions::default();
-        let ttl =
-            variable("SIM_SCENARIO_TTL_SECONDS", "a number of seconds")?.map(Duration::try_from_secs_f64).transpose();
-        Ok(ServeOptions {
-            bind: self.bind,
-            ports: if self.free_ports { Numbering::Free } else { self.port_offset.map_or(usual, Numbering::Offset) },
-            history_max: variable("SIM_HISTORY_MAX", "a whole number of rows")?.unwrap_or(defaults.history_max),
-            ttl: ttl.map_err(|error| Error::new(format!("SIM_SCENARIO_TTL_SECONDS: {error}")))?.unwrap_or(defaults.ttl),
-            threads: None,
-            ..defaults
-        })
-    }
 }
 
 impl Serve {

@@ -9,8 +9,7 @@ use serde_json::{Value, json};
 
 use super::jsonrpc::JsonRpc;
 use super::pace::Pace;
-use super::{Client, ClientSpec, Observer, Protocol, Question, Wire};
-use crate::judge::number;
+use super::{Client, ClientSpec, Observer, Protocol, Question, Wire, number};
 
 /// The most blocks whose logs are asked for at once.
 const MAX_SPAN: u64 = 100;

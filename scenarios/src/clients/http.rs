@@ -79,7 +79,8 @@ impl Client {
     pub(super) async fn ask_http(&self, protocol: &dyn Protocol, target: &Target, id: u64) -> Result<Wire, String> {
         let mut sender = loop {
             let Some(mut idle) = target.http.0.lock().pop() else {
-                break Sender::open(&self.connector, &target.url, self.spec.http2 || protocol.needs_http2()).await?;
+                let two = self.spec.http2 || protocol.needs_http2();
+                break Box::pin(Sender::open(&self.connector, &target.url, two)).await?;
             };
             if idle.is_open().await {
                 break idle;

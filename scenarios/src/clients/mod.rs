@@ -8,11 +8,13 @@ mod jsonrpc;
 mod own;
 mod pace;
 mod protocol;
+mod recorded;
 mod rest;
 mod spec;
 mod strategy;
 mod websocket;
 
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -28,7 +30,7 @@ use tokio::task::JoinSet;
 pub(crate) use self::http::is_ready;
 pub use self::own::{OwnClient, OwnClients};
 use self::protocol::Protocol;
-pub(crate) use self::protocol::{Question, Wire};
+pub(crate) use self::protocol::{Question, Wire, number};
 use crate::Error;
 use crate::file::Latency;
 
@@ -88,7 +90,7 @@ impl Client {
         match (&spec.url, &spec.pool) {
             (None, None) => return Err(Refusal::new("a client needs a pool, or a url")),
             _ if spec.own => {}
-            (Some(url), _) => drop(outside(url)?),
+            (Some(url), _) => drop(outside(url, spec)?),
             (None, Some(_)) => drop(endpoints(spec, topology)?),
         }
         headers(spec)?;
@@ -120,7 +122,7 @@ impl Client {
     pub fn new(name: &str, spec: &ClientSpec, server: &Server) -> Result<Self, Refusal> {
         let topology = server.model.topology();
         let targets = match &spec.url {
-            Some(url) => vec![Target::new(None, outside(url)?)],
+            Some(url) => vec![Target::new(None, outside(url, spec)?)],
             None => endpoints(spec, topology)?.into_iter().map(|endpoint| Target::at(server, endpoint)).collect(),
         };
         let (protocol, headers) = (protocol(spec, topology)?, headers(spec)?);
@@ -162,14 +164,15 @@ impl Client {
         open.join_all().await;
     }
 
+    /// Each call is a task, which is copied as it is spawned. So the large futures that few calls need are boxed.
     async fn attempt(&self, protocol: &dyn Protocol, target: &Target, id: u64) -> Attempt {
         let exchange = async {
             match target.is_websocket() {
-                true => self.ask_websocket(protocol, target, id).await,
+                true => Box::pin(self.ask_websocket(protocol, target, id)).await,
                 false => self.ask_http(protocol, target, id).await,
             }
         };
-        match self.in_time(exchange).await {
+        match self.in_time(pin!(exchange)).await {
             Ok(wire) => Attempt {
                 provider: target.provider.or_else(|| wire.signer(self.server.model.topology())),
                 result: protocol.read(id, &wire),
@@ -179,7 +182,7 @@ impl Client {
         }
     }
 
-    async fn in_time<T>(&self, exchange: impl Future<Output = Result<T, String>>) -> Result<T, String> {
+    async fn in_time<T>(&self, exchange: Pin<&mut impl Future<Output = Result<T, String>>>) -> Result<T, String> {
         let timeout = self.spec.timeout;
         tokio::time::timeout(timeout.duration(), exchange)
             .await
@@ -210,13 +213,18 @@ impl Target {
     }
 }
 
-fn outside(url: &str) -> Result<Uri, Refusal> {
-    let plain = |url: &Uri| matches!(url.scheme_str(), Some("http" | "ws")) && url.host().is_some();
-    url.parse().ok().filter(plain).ok_or_else(|| Refusal::of("url", "url must be http://host:port or ws://host:port"))
+fn outside(url: &str, spec: &ClientSpec) -> Result<Uri, Refusal> {
+    let refuse = |message| Err(Refusal::of("url", message));
+    let url = url.parse::<Uri>().ok().filter(|url| url.host().is_some()).unwrap_or_default();
+    match url.scheme_str() {
+        Some("http") if spec.needs_websocket() => refuse("with subscribe or websocket, url must be ws://host:port"),
+        Some("http" | "ws") => Ok(url),
+        _ => refuse("url must be http://host:port or ws://host:port"),
+    }
 }
 
 fn endpoints(spec: &ClientSpec, topology: &Topology) -> Result<Vec<usize>, Refusal> {
-    let websocket = spec.websocket || !spec.subscribe.is_null();
+    let websocket = spec.needs_websocket();
     let pool = topology.pool(spec.pool.as_deref().unwrap_or_default());
     let endpoints = pool.and_then(|pool| pool.providers.clone().map(|at| topology.endpoint(at, websocket)).collect());
     endpoints.map_err(|refusal| refusal.under("pool"))

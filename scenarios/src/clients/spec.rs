@@ -47,7 +47,7 @@ pub(crate) struct ClientSpec {
     pub start: Span,
     /// The time from the start of one call to the start of the next; `0s` is back to back.
     pub every: Span,
-    /// Stops after this many calls.
+    /// Stops after this many calls, or pushes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub count: Option<u64>,
     /// For each attempt.
@@ -66,6 +66,12 @@ pub(crate) struct ClientSpec {
     /// Speaks HTTP/2 with prior knowledge.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub http2: bool,
+}
+
+impl ClientSpec {
+    pub(super) fn needs_websocket(&self) -> bool {
+        self.websocket || !self.subscribe.is_null()
+    }
 }
 
 impl Default for ClientSpec {

@@ -33,8 +33,8 @@ impl Client {
             |tried: usize| self.attempt(protocol, &self.targets[(first + tried) % self.targets.len()], number);
         let most = self.spec.attempts.get() as usize;
         let attempts = match (self.spec.hedge_after, self.spec.quorum) {
-            (Some(after), _) => hedge((0..most).map(attempt), after).await,
-            (_, Some(needed)) => quorum((0..self.targets.len()).map(attempt), needed.get()).await,
+            (Some(after), _) => Box::pin(hedge((0..most).map(attempt), after)).await,
+            (_, Some(needed)) => Box::pin(quorum((0..self.targets.len()).map(attempt), needed.get())).await,
             _ => failover((0..most).map(attempt)).await,
         };
         Finished { number, began, ended: clock.now(), question: protocol.question(), attempts }

@@ -1,5 +1,6 @@
 //! A client's WebSockets: calls, and a subscription that is opened again when it ends.
 
+use std::pin::pin;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -55,33 +56,34 @@ impl Client {
         Ok(wire)
     }
 
-    /// Holds the subscription for ever. Each push is a call that succeeded, and each loss of it one that failed;
-    /// it is then opened again after `every`, on the next provider if the client has more than one attempt.
+    /// Holds the subscription. Each push is a call that succeeded, and each loss of it one that failed; it is then
+    /// opened again after `every`, on the next provider if the client rotates or has more than one attempt.
     pub(super) async fn follow(&self, observer: &Observer) {
-        let (clock, mut number) = (self.server.model.clock(), 0);
-        for target in self.targets.iter().take(self.spec.attempts.get() as usize).cycle() {
-            let mut report = |result, wire| {
-                number += 1;
-                let attempts = vec![Attempt { provider: target.provider, result, wire }];
-                let (now, question) = (clock.now(), self.protocol.question());
-                observer(Finished { number, began: now, ended: now, question, attempts });
-            };
+        let (clock, count) = (self.server.model.clock(), self.spec.count.unwrap_or(u64::MAX));
+        let tried = if self.spec.rotate { self.targets.len() } else { self.spec.attempts.get() as usize };
+        let (mut targets, mut number) = (self.targets.iter().take(tried).cycle(), 0);
+        while let Some(target) = targets.next().filter(|_| number < count) {
             let opening = async {
                 let mut socket = self.open(target).await?;
                 self.protocol.read(1, &Self::exchange(&*self.protocol, &mut socket, 1).await?)?;
                 Ok(socket)
             };
-            let (why, wire) = match self.in_time(opening).await {
-                Err(why) => (why, None),
-                Ok(mut socket) => loop {
-                    match next_frame(&mut socket).await.map(|wire| (pushed(&wire.body), wire)) {
-                        Ok((Ok(event), wire)) => report(Ok(event), Some(wire)),
-                        Ok((Err(why), wire)) => break (why, Some(wire)),
-                        Err(why) => break (why, None),
-                    }
-                },
-            };
-            report(Err(why), wire);
+            let mut socket = self.in_time(pin!(opening)).await;
+            while number < count {
+                let frame = match &mut socket {
+                    Ok(socket) => next_frame(socket).await,
+                    Err(why) => Err(why.clone()),
+                };
+                let (result, wire) = frame.map_or_else(|why| (Err(why), None), |wire| (pushed(&wire.body), Some(wire)));
+                let (is_lost, now, question) = (result.is_err(), clock.now(), self.protocol.question());
+                number += 1;
+                let attempts = vec![Attempt { provider: target.provider, result, wire }];
+                observer(Finished { number, began: now, ended: now, question, attempts });
+                if is_lost {
+                    break;
+                }
+            }
+            drop(socket);
             clock.sleep(self.spec.every.duration().max(Duration::from_millis(1))).await;
         }
     }

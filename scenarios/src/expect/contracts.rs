@@ -3,8 +3,6 @@
 use chainsim_chains::hathor::{Hathor, Reading, Surprise};
 use chainsim_engine::chain::Tip;
 use chainsim_engine::{Millis, Model, Refusal};
-use serde::{Deserialize, Deserializer};
-use serde_json::Value;
 
 use super::{Expectation, Verdict};
 use crate::file::Spec;
@@ -12,18 +10,13 @@ use crate::file::Spec;
 /// A step that repeats may fail many times over.
 const MAX_SURPRISES: usize = 10;
 
-/// Tells `equals: null` from no `equals`.
-pub(super) fn given<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Value>, D::Error> {
-    Value::deserialize(value).map(Some)
-}
-
 fn hathor_chains(model: &Model) -> impl Iterator<Item = usize> {
     let chains = &model.topology().chains;
     (0..chains.len()).filter(|chain| chains[*chain].spec.kind == "hathor")
 }
 
 impl Expectation {
-    pub(super) fn reading(&self) -> Option<Reading<'_>> {
+    pub fn reading(&self) -> Option<Reading<'_>> {
         let (view, balance) = (self.view.as_ref().map(Reading::View), self.balance.as_ref().map(Reading::Balance));
         view.or(balance).or(self.events.as_ref().map(Reading::Events))
     }
@@ -76,7 +69,7 @@ pub(crate) fn judge_contracts(spec: &Spec, model: &Model, start: Millis) -> Vec<
         let read = expectation.read(reading, model, expectation.at.map(|at| start + at.0));
         let ((passed, text), (kind, _)) = (read.unwrap_or_else(|refusal| (false, refusal.message)), reading.subject());
         let message = expectation.at.map(|at| format!("at {at}: ")).unwrap_or_default() + &text;
-        verdicts.push(Verdict { expectation: index, client: String::new(), kind, passed, call: None, message });
+        verdicts.push(Verdict { expectation: index, ..Verdict::of(kind, (passed, message)) });
     }
     for chain in hathor_chains(model) {
         let mut surprises: Vec<Surprise> = model.with_chain(chain, |chain, view| {
@@ -86,13 +79,10 @@ pub(crate) fn judge_contracts(spec: &Spec, model: &Model, start: Millis) -> Vec<
         if let Some(last) = surprises.last_mut().filter(|_| more > 0) {
             last.message += &format!("; calls after it that did not end as expected: {more}");
         }
-        verdicts.extend(surprises.into_iter().map(|Surprise { kind, message }| Verdict {
+        verdicts.extend(surprises.into_iter().map(|Surprise { kind, sent, message }| Verdict {
             expectation: spec.expect.len(),
-            client: String::new(),
-            kind,
-            passed: false,
-            call: None,
-            message,
+            sent: Some(sent),
+            ..Verdict::of(kind, (false, message))
         }));
     }
     verdicts

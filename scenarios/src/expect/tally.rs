@@ -28,7 +28,8 @@ impl Tally {
 
     /// The nearest-rank percentile.
     pub fn latency(&self, percentile: f64) -> Option<Span> {
-        let (rank, mut passed) = ((self.calls as f64 * percentile / 100.0).ceil() as u64, 0);
+        // A rank that is whole may come out a hair above, since no float is exactly 99.9.
+        let (rank, mut passed) = ((self.calls as f64 * percentile / 100.0 * (1.0 - 1e-14)).ceil() as u64, 0);
         self.latencies.iter().find_map(|(latency, calls)| {
             passed += calls;
             (passed >= rank).then_some(*latency)

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Group, Menu, Shard, Symptom};
-use crate::file::Spec;
+use crate::file::{flow, yaml};
 use crate::{Error, Scenario};
 
 /// How many of a failure's seeds its text lists.
@@ -145,44 +145,5 @@ impl fmt::Display for Findings {
             (1, explored) => write!(f, "FAILED: {} of {explored} seeds, all in one way", self.failed()),
             (ways, explored) => write!(f, "FAILED: {} of {explored} seeds, in {ways} ways", self.failed()),
         }
-    }
-}
-
-/// A scenario as people write one: each chain, pool, client, step and expectation on a line of its own.
-fn yaml(spec: &Spec) -> String {
-    let section = |(key, value): (&String, &Value)| match value {
-        Value::Array(items) => {
-            format!("{key}:\n{}", items.iter().map(|item| format!("  - {}\n", flow(item))).collect::<String>())
-        }
-        Value::Object(entries) if entries.values().all(Value::is_object) => {
-            let entry =
-                |(name, entry): (&String, &Value)| format!("  {}: {}\n", flow(&name.as_str().into()), flow(entry));
-            format!("{key}:\n{}", entries.iter().map(entry).collect::<String>())
-        }
-        other => format!("{key}: {}\n", flow(other)),
-    };
-    json!(spec).as_object().into_iter().flatten().map(section).collect()
-}
-
-/// JSON, which is YAML, less the quotes around the words and durations that can be nothing else.
-fn flow(value: &Value) -> String {
-    let is_word = |text: &str| {
-        let is_reserved = ["true", "false", "null", "yes", "no", "on", "off", "y", "n", "inf", "infinity", "nan"]
-            .contains(&&*text.to_lowercase());
-        text.starts_with(|first: char| first.is_ascii_alphabetic()) && !is_reserved
-            || text.ends_with(['s', 'm', 'h']) && text.starts_with(|first: char| first.is_ascii_digit())
-    };
-    match value {
-        Value::String(text)
-            if is_word(text) && text.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.".contains(letter)) =>
-        {
-            text.clone()
-        }
-        Value::Array(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
-        Value::Object(fields) if !fields.is_empty() => {
-            let field = |(name, value): (&String, &Value)| format!("{}: {}", flow(&name.as_str().into()), flow(value));
-            format!("{{ {} }}", fields.iter().map(field).collect::<Vec<_>>().join(", "))
-        }
-        other => other.to_string(),
     }
 }

@@ -28,8 +28,8 @@ struct Kind {
 
 /// Kinds by name, by family.
 static FAMILIES: LazyLock<IndexMap<String, IndexMap<String, Kind>>> = LazyLock::new(|| {
-    parse(&Source::new("faults.yaml", include_str!("faults.yaml")).value().expect("it is YAML"))
-        .expect("it lists kinds")
+    let source = Source::read("faults.yaml", include_str!("faults.yaml")).expect("it is YAML");
+    parse(&source.value()).expect("it lists kinds")
 });
 
 /// One kind of fault, on one provider or chain.

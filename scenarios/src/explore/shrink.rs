@@ -82,7 +82,9 @@ impl<F: FnMut(&Plan) -> bool> Shrinker<'_, F> {
                 break;
             }
         }
-        let last_step = spec.timeline.iter().map(|step| step.at.0).max().unwrap_or(0);
+        // A file is refused if it has a step, or reads a contract, after its end.
+        let times = spec.timeline.iter().map(|step| step.at).chain(spec.expect.iter().filter_map(|wanted| wanted.at));
+        let last_step = times.max().unwrap_or_default().0;
         if !self.plan.faults.is_empty() {
             self.lower(last_step.max(1), self.plan.duration.0, |plan, duration| plan.duration = Span(duration));
         }

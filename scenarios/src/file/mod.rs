@@ -3,6 +3,9 @@
 mod blueprints;
 mod source;
 mod step;
+mod text;
+mod tree;
+mod writing;
 
 use std::borrow::Cow;
 use std::path::PathBuf;
@@ -14,8 +17,10 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-pub(crate) use source::{Source, read_text};
+pub(crate) use source::Source;
 pub(crate) use step::{Scope, Step};
+pub(crate) use text::read_text;
+pub(crate) use writing::{flow, yaml};
 
 use crate::clients::ClientSpec;
 use crate::expect::Expectation;
@@ -23,10 +28,11 @@ use crate::explore::ExploreSpec;
 
 /// The version of the format that this build reads and writes.
 const VERSION: u32 = 1;
+pub(crate) const MAX_FILE_BYTES: u64 = 32 << 20;
 
 static BUILTIN: LazyLock<Spec> = LazyLock::new(|| {
-    let source = Source::new("the built-in topology", include_str!("builtin.yaml"));
-    Spec::read(&source.value().expect("it is YAML")).expect("it is a scenario")
+    let source = Source::read("the built-in topology", include_str!("builtin.yaml")).expect("it is YAML");
+    Spec::read(&source.value()).expect("it is a scenario")
 });
 
 /// A chainsim scenario.
@@ -144,6 +150,14 @@ pub(crate) struct WaitFor {
     /// By default a minute.
     #[serde(default = "a_minute")]
     pub timeout: Span,
+}
+
+impl WaitFor {
+    pub fn uri(&self) -> Result<http::Uri, Refusal> {
+        let plain = |url: &http::Uri| !matches!(url.scheme_str(), Some("https" | "wss")) && url.host().is_some();
+        let refusal = || Refusal::of("url", "url must be http://host:port/path or tcp://host:port").about("wait_for");
+        self.url.parse().ok().filter(plain).ok_or_else(refusal)
+    }
 }
 
 fn a_minute() -> Span {

@@ -153,9 +153,3 @@ impl Kind {
         !is_pending && !self.unsettled.iter().any(|part| call.method.contains(part))
     }
 }
-
-/// A number as chains write one: bare, as decimal text, or in hex after `0x`.
-pub(crate) fn number(value: &Value) -> Option<u64> {
-    let Some(text) = value.as_str() else { return value.as_u64() };
-    text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u64::from_str_radix(hex, 16)).ok()
-}

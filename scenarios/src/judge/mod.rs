@@ -14,10 +14,9 @@ mod truth;
 use chainsim_engine::{Call, Millis, Model, Refusal, Span, millis};
 use serde_json::Value;
 
-pub(crate) use self::kinds::number;
 use self::truth::Truth;
-use crate::clients::{Client, Finished};
-use crate::expect::{Expectation, Ruling};
+use crate::clients::{Client, Finished, number};
+use crate::expect::{Expectation, Verdict};
 use crate::file::Spec;
 
 /// One call and its result. Times are on the model's clock.
@@ -137,17 +136,17 @@ impl Case {
         }
     }
 
-    pub fn close(&mut self, end: Millis) -> Ruling {
+    pub fn close(&mut self, end: Millis) -> Verdict {
         let nothing =
             || Wrong { kind: NOTHING_TO_JUDGE, call: None, text: format!("{} needs {}", self.key, self.needs) };
         let wrong = self.wrong.take().or((!self.has_matter).then(nothing)).or_else(|| self.judge.finish(end).err());
         let promise = self.judge.promise();
         match wrong {
-            None => Ruling { kind: self.key, passed: true, call: None, text: promise },
+            None => Verdict::of(self.key, (true, promise)),
             Some(Wrong { kind, call, text }) => {
                 let which = call.map(|(number, at)| format!("call {number} at {} ", Span(at - self.start)));
                 let text = format!("{}{text}; wanted {promise}", which.unwrap_or_default());
-                Ruling { kind, passed: false, call: call.map(|(number, _)| number), text }
+                Verdict { call: call.map(|(number, _)| number), ..Verdict::of(kind, (false, text)) }
             }
         }
     }

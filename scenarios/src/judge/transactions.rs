@@ -44,8 +44,9 @@ impl Judge for Mined {
         Ok(())
     }
 
-    fn finish(&mut self, end: Millis) -> Result<(), Wrong> {
-        let branches = self.truth.branches();
+    /// An `until` ends the calls that count, and not the time that they have to be mined.
+    fn finish(&mut self, _: Millis) -> Result<(), Wrong> {
+        let (branches, end) = (self.truth.branches(), self.truth.with(|_, view| view.now));
         for Acknowledged { number, began, deadline, id } in self.acknowledged.iter().filter(|sent| sent.deadline <= end)
         {
             let lookup = (self.transactions.lookup)(id);

@@ -7,11 +7,12 @@ use super::bands::bands;
 use super::findings::findings;
 use super::lanes::{Lanes, Mark};
 use super::packing::{Sheets, pack};
-use crate::trace::Header;
+use crate::file::Spec;
 
 pub(super) struct Chart<'a> {
     pub title: &'a str,
-    pub header: &'a Header,
+    /// As a trace's header has it, with no credential.
+    pub scenario: &'a Spec,
     /// It has had every command, and kept a journal.
     pub model: &'a Model,
     pub lanes: Lanes,
@@ -23,7 +24,7 @@ impl Chart<'_> {
     /// One packed part a line: the outline, the marks, and then the sheets.
     pub fn pack(mut self) -> String {
         self.lanes.sort();
-        let Self { title, header, model, lanes, overflowed } = self;
+        let Self { title, scenario, model, lanes, overflowed } = self;
         let (topology, journal) = (model.topology(), model.journal());
         let healthy: Vec<_> = (0..topology.chains.len()).map(|chain| model.healthy(chain).fields()).collect();
         let changes = journal.fields.into_iter().zip(&topology.providers);
@@ -49,8 +50,8 @@ impl Chart<'_> {
         let outline = json!({
             "title": title,
             // As text, since JavaScript would round it.
-            "seed": header.seed.to_string(),
-            "scenario": header.scenario.to_string(),
+            "seed": model.seed().to_string(),
+            "scenario": serde_json::to_string(scenario).expect("a scenario is JSON"),
             "end": lanes.end.max(millis(model.clock().now())),
             "passed": lanes.passed,
             "events": lanes.sheets.lines,
@@ -59,7 +60,7 @@ impl Chart<'_> {
             "clients": lanes.clients.iter().map(counted).collect::<Value>(),
             "others": lanes.others.iter().map(counted).collect::<Value>(),
             "chains": chains.collect::<Value>(),
-            "findings": findings(&lanes, &bands, &header.scenario, topology),
+            "findings": findings(&lanes, &bands, scenario, topology),
         });
         let mut parts = vec![pack(outline.to_string().as_bytes()), pack(&columns(&lanes))];
         parts.extend(lanes.sheets.finish());

@@ -2,16 +2,17 @@
 
 use std::borrow::Cow;
 
+use chainsim_chains::hathor::SentCall;
 use chainsim_engine::topology::Topology;
 use chainsim_engine::{Millis, Reorg, Span, Status};
 use indexmap::{IndexMap, IndexSet};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::packing::Sheets;
 use crate::Error;
+use crate::trace::read_event;
 
 /// Events of more kinds than this share one lane.
 const MAX_KINDS: usize = 24;
@@ -72,6 +73,21 @@ pub(super) struct Event<'a> {
     error: Option<IgnoredAny>,
 }
 
+/// A `verdict` event, which has the fields of a [`Verdict`](crate::Verdict), or a `refused` one, which has only `why`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Ruled {
+    pub expectation: usize,
+    pub client: String,
+    pub kind: String,
+    pub passed: bool,
+    pub call: Option<u64>,
+    pub slower_than_ms: Option<Millis>,
+    pub sent: Option<SentCall>,
+    pub message: String,
+    pub why: Option<String>,
+}
+
 /// A string, which is copied only if it has escapes.
 #[derive(Deserialize)]
 struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
@@ -90,7 +106,7 @@ pub(super) struct Lanes {
     /// The caller, the contract and the method of contract calls.
     pub signatures: IndexSet<[String; 3]>,
     pub reorgs: Vec<(Mark, Reorg)>,
-    pub verdicts: Vec<(u32, Value)>,
+    pub verdicts: Vec<(u32, Ruled)>,
     pub sheets: Sheets,
     /// When the timeline and the clients began.
     pub begin: Millis,
@@ -106,9 +122,7 @@ impl Lanes {
 
     /// Takes one line of a trace.
     pub fn add<'a>(&mut self, text: &'a str) -> Result<Event<'a>, Error> {
-        let event: Event = serde_json::from_str(text).map_err(|error| {
-            Error::new(format!("this is no event: {}", error.to_string().replace("at line 1 column", "at column")))
-        })?;
+        let event: Event = read_event(text)?;
         if event.at_ms > Span::MAX.0 {
             return Err(Error::new("at_ms is more than 100 years"));
         }
@@ -131,7 +145,7 @@ impl Lanes {
                 return Ok(event);
             }
             "verdict" => {
-                self.verdicts.push((mark.line, serde_json::from_str(text).map_err(Error::new)?));
+                self.verdicts.push((mark.line, read_event(text)?));
                 return Ok(event);
             }
             "begin" => {
@@ -150,7 +164,7 @@ impl Lanes {
             }
             "refused" => {
                 mark.outcome = Outcome::Failed;
-                self.verdicts.push((mark.line, serde_json::from_str(text).map_err(Error::new)?));
+                self.verdicts.push((mark.line, read_event(text)?));
                 "commands"
             }
             "contract" => {

@@ -46,7 +46,7 @@ impl Live {
             }
         }
         let header = Header::new(&self.0, model.clock(), None);
-        Chart { title: "Live view", header: &header, model, lanes, overflowed }.pack()
+        Chart { title: "Live view", scenario: &header.scenario, model, lanes, overflowed }.pack()
     }
 }
 

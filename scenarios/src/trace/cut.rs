@@ -4,19 +4,21 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 
 use chainsim_chains::Setup;
-use chainsim_engine::topology::{Interface, Transport};
-use chainsim_engine::{Call, Command, Intent, Millis, Object, SetFaults, Span, parse};
+use chainsim_engine::topology::{Topology, Transport};
+use chainsim_engine::{Call, Clock, Command, Intent, Millis, Object, SetFaults, Span, parse};
 use indexmap::IndexMap;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::Header;
-use crate::clients::ClientSpec;
-use crate::file::{Scope, Step};
+use super::events::unstamped;
+use super::{Header, each_line, read_event};
+use crate::clients::{Client, ClientSpec};
+use crate::file::{Scope, Spec, Step, yaml};
 use crate::{Error, Scenario};
 
 /// The calls of one method to one pool.
 struct Traffic {
     first: Call,
+    endpoint: usize,
     from: Millis,
     until: Millis,
     calls: u64,
@@ -26,49 +28,41 @@ struct Traffic {
 pub(crate) fn cut_down(trace: &str, setup: Setup) -> Result<String, Error> {
     let header = Header::read(trace)?;
     let scenario = header.to_scenario(setup)?;
-    let (topology, _) = scenario.topology()?;
-    let healthy = scenario.model(chainsim_engine::Clock::manual())?.settings();
-    let real_ports = header.ports.unwrap_or_else(|| topology.endpoints.iter().map(|at| at.port).collect());
-    let endpoints: BTreeMap<u64, usize> =
-        real_ports.iter().map(|port| u64::from(*port)).zip(0..topology.endpoints.len()).collect();
-    let (mut timeline, mut traffic, mut end) = (Vec::new(), IndexMap::<_, Traffic>::new(), 0);
-    for event in trace.lines().skip(1).filter_map(|line| serde_json::from_str::<Object>(line).ok()) {
-        let event = Value::Object(event);
-        end = event["at_ms"].as_u64().unwrap_or(end).clamp(end, Span::MAX.0 - 1000);
-        let step = Step { at: Span(end), ..Step::default() };
-        match event["event"].as_str() {
+    let ((topology, _), model) = (header.topology(&scenario)?, scenario.model(Clock::manual())?);
+    let healthy = model.settings();
+    let defaults = |key: &str| topology.provider(key).map(|at| healthy[at].fields()).unwrap_or_default();
+    let endpoints: BTreeMap<u64, usize> = topology.endpoints.iter().map(|at| at.port.into()).zip(0..).collect();
+    let (mut timeline, mut traffic, mut end) = (Vec::new(), IndexMap::<String, Traffic>::new(), 0);
+    each_line(trace, |line| {
+        let event: Object = read_event(line)?;
+        let number = |field| event.get(field).and_then(Value::as_u64);
+        end = number("at_ms").unwrap_or(end).clamp(end, Span::MAX.0 - 1000);
+        match event.get("event").and_then(Value::as_str) {
             Some("command" | "step") => {
-                let command = event.as_object().into_iter().flatten().nth(3).map(|(verb, body)| json!({ verb: body }));
-                let defaults = |key: &str| topology.provider(key).map(|at| healthy[at].fields()).unwrap_or_default();
-                timeline.extend(as_step(parse(&command.unwrap_or_default())?, step, defaults));
+                timeline.extend(as_step(parse(&unstamped(event))?, Step { at: Span(end), ..Step::default() }, defaults))
             }
-            Some("request") => {
-                let endpoint = event["port"].as_u64().and_then(|port| endpoints.get(&port));
-                let (Some(&endpoint), Ok(call)) = (endpoint, parse::<Call>(&event["call"])) else { continue };
-                let (at, pool) = (topology.endpoints[endpoint], &topology.provider_at(endpoint).pool);
-                let speaks_json_rpc = matches!(at.interface, Interface::JsonRpc | Interface::TendermintRpc);
-                if speaks_json_rpc && matches!(call.intent, Intent::Ordinary | Intent::Subscribe { .. }) {
-                    let key = (pool.clone(), call.method.clone(), at.transport == Transport::Ws);
-                    let traffic =
-                        traffic.entry(key).or_insert(Traffic { first: call, from: end, until: end, calls: 0 });
-                    (traffic.until, traffic.calls) = (end, traffic.calls + 1);
-                }
+            Some("request")
+                if let Some(&endpoint) = number("port").and_then(|port| endpoints.get(&port))
+                    && let Some(Ok(first)) = event.get("call").map(parse::<Call>)
+                    && matches!(first.intent, Intent::Ordinary | Intent::Subscribe { .. }) =>
+            {
+                let ws = if topology.endpoints[endpoint].transport == Transport::Ws { " ws" } else { "" };
+                let name = format!("{} {}{ws}", topology.provider_at(endpoint).pool, first.method);
+                let traffic =
+                    traffic.entry(name).or_insert(Traffic { first, endpoint, from: end, until: end, calls: 0 });
+                (traffic.until, traffic.calls) = (end, traffic.calls + 1);
             }
             _ => {}
         }
-    }
-    let mut spec = (*scenario.spec).clone();
-    (spec.duration, spec.timeline, spec.wait_for) = (Some(Span(end + 1000)), timeline, None);
-    spec.expect.clear();
-    spec.clients = traffic
-        .into_iter()
-        .map(|((pool, method, websocket), traffic)| {
-            (format!("{pool} {method}{}", if websocket { " ws" } else { "" }), traffic.client(pool, websocket))
-        })
-        .collect();
-    let back = endpoints.iter().map(|(real, endpoint)| (*real, topology.endpoints[*endpoint].port)).collect();
-    serde_saphyr::to_string(&json!(Scenario::unchecked(spec, scenario.setup).with_ports(&back).spec))
-        .map_err(Error::new)
+        Ok(())
+    })?;
+    let clients = traffic.into_iter().filter_map(|(name, traffic)| Some((name, traffic.client(&topology)?)));
+    // Such as a call to a gRPC method that does not exist.
+    let can_be_made = |(_, client): &(_, _)| Client::check(client, &topology, scenario.spec.network.latency).is_ok();
+    let (duration, clients) = (Some(Span(end + 1000)), clients.filter(can_be_made).collect());
+    let spec = Spec { duration, clients, timeline, wait_for: None, expect: Vec::new(), ..(*scenario.spec).clone() };
+    let back = endpoints.iter().map(|(real, endpoint)| (*real, model.topology().endpoints[*endpoint].port)).collect();
+    Ok(yaml(&Scenario::unchecked(spec, scenario.setup).with_ports(&back).spec))
 }
 
 fn as_step(command: Command, step: Step, defaults: impl Fn(&str) -> Object) -> Option<Step> {
@@ -91,13 +85,16 @@ fn as_step(command: Command, step: Step, defaults: impl Fn(&str) -> Object) -> O
 
 impl Traffic {
     /// A client that makes as many of the first call, evenly spread over the same time.
-    fn client(self, pool: String, websocket: bool) -> ClientSpec {
-        let call = json!({ "method": self.first.method, "params": self.first.params });
-        let client = ClientSpec { pool: Some(pool), start: Span(self.from), ..ClientSpec::default() };
-        if self.first.intent != Intent::Ordinary {
-            return ClientSpec { subscribe: call, ..client };
+    fn client(self, topology: &Topology) -> Option<ClientSpec> {
+        let (at, pool) = (topology.endpoints[self.endpoint], topology.provider_at(self.endpoint).pool.clone());
+        let subscribes = self.first.intent != Intent::Ordinary;
+        let client =
+            ClientSpec { pool: Some(pool), start: Span(self.from), ..ClientSpec::making(self.first, at.interface)? };
+        if subscribes {
+            return Some(ClientSpec { subscribe: client.call, call: Value::Null, ..client });
         }
         let every = NonZeroU64::new(self.calls - 1).map_or(1000, |gaps| ((self.until - self.from) / gaps).max(1));
-        ClientSpec { call, websocket, every: Span(every), count: Some(self.calls), rotate: true, ..client }
+        let websocket = at.transport == Transport::Ws;
+        Some(ClientSpec { websocket, every: Span(every), count: Some(self.calls), rotate: true, ..client })
     }
 }

@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 
 use chainsim_chains::Setup;
 use chainsim_chains::hathor::Library;
+use chainsim_engine::chain::Chain;
 use chainsim_engine::topology::Topology;
 use chainsim_engine::{Clock, Trace, millis};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use crate::file::Spec;
 use crate::{Error, Scenario};
 
 /// The version of the format that this build reads and writes.
@@ -19,8 +21,9 @@ const VERSION: u64 = 1;
 const MAX_EPOCH_MS: u64 = 221_845_392_000_000;
 const HIDDEN: &str = "hidden";
 
+/// One that was read keeps its scenario as it was written, since a recording's checks cover that text.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Header {
+pub(crate) struct Header<S = Value> {
     chainsim_trace: u64,
     /// The version of chainsim that wrote it.
     pub written_by: String,
@@ -30,7 +33,7 @@ pub(crate) struct Header {
     /// Only in a recording from real ports: the port of each endpoint.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ports: Option<Vec<u16>>,
-    pub scenario: Value,
+    pub scenario: S,
     /// The fingerprint of each blueprint file.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     blueprints: IndexMap<String, String>,
@@ -39,10 +42,9 @@ pub(crate) struct Header {
     blueprint_folder: Option<PathBuf>,
 }
 
-impl Header {
+impl Header<Spec> {
     pub fn new(scenario: &Scenario, clock: &Clock, on_real_ports: Option<&Topology>) -> Self {
-        let mut spec = (*scenario.spec).clone();
-        spec.seed = scenario.chosen_seed();
+        let mut spec = Spec { seed: scenario.chosen_seed(), ..(*scenario.spec).clone() };
         spec.wait_for.iter_mut().for_each(|wait| wait.url = origin(&wait.url));
         for client in spec.clients.values_mut() {
             client.url = client.url.as_deref().map(origin);
@@ -61,23 +63,43 @@ impl Header {
             seed: spec.seed,
             epoch_ms: millis(clock.epoch()),
             ports: on_real_ports.map(|topology| topology.endpoints.iter().map(|endpoint| endpoint.port).collect()),
-            scenario: json!(spec),
+            scenario: spec,
         }
     }
+}
 
+impl<S: Clone + Serialize> Header<S> {
+    pub fn begin(&self, out: impl Write + Send + 'static) -> Trace {
+        let trace = match self.blueprint_folder {
+            Some(_) => Trace::hashed_as(self, &Self { blueprint_folder: None, ..self.clone() }, out),
+            None => Trace::new(self, out),
+        };
+        if self.ports.is_some() { trace.sealed() } else { trace }
+    }
+}
+
+impl Header {
     /// Reads the first line of a trace.
     pub fn read(trace: &str) -> Result<Self, Error> {
-        let first: Value = serde_json::from_str(trace.lines().next().unwrap_or_default())
-            .map_err(|why| Error::new(format!("this is no chainsim trace: its first line is not JSON: {why}")))?;
+        let no_trace = |why: &str| {
+            Error::new(format!("this is no chainsim trace: its first line is {why}. `run --trace OUT` writes one"))
+        };
+        let mut first: Value = serde_json::from_str(trace.lines().next().unwrap_or_default())
+            .map_err(|why| no_trace(&format!("not JSON: {why}")))?;
         match first["chainsim_trace"].as_u64() {
             Some(VERSION) if first["epoch_ms"].as_u64() > Some(MAX_EPOCH_MS) => {
                 Err(Error::new("line 1: epoch_ms is after the year 9000"))
             }
-            Some(VERSION) => Ok(chainsim_engine::parse(&first).map_err(|why| Error::new(format!("line 1: {why}")))?),
+            Some(VERSION) => {
+                // Taken out, so that a long timeline is not copied.
+                let scenario = first["scenario"].take();
+                let header = chainsim_engine::parse(&first).map_err(|why| Error::new(format!("line 1: {why}")))?;
+                Ok(Self { scenario, ..header })
+            }
             Some(other) => {
                 Err(Error::new(format!("the trace is of version {other}, and this chainsim reads version {VERSION}")))
             }
-            None => Err(Error::new("this is no chainsim trace: its first line is not a trace's header")),
+            None => Err(no_trace("not a trace's header")),
         }
     }
 
@@ -99,9 +121,11 @@ impl Header {
         Ok(Scenario::from_json(&self.scenario, setup)?.seed(self.seed))
     }
 
-    pub fn begin(&self, out: impl Write + Send + 'static) -> Trace {
-        let trace = Trace::hashed_as(self, &Self { blueprint_folder: None, ..self.clone() }, out);
-        if self.ports.is_some() { trace.sealed() } else { trace }
+    /// The scenario's topology, on the ports that it had.
+    pub fn topology(&self, scenario: &Scenario) -> Result<(Topology, Vec<Box<dyn Chain>>), Error> {
+        let (mut topology, chains) = scenario.topology()?;
+        topology.endpoints.iter_mut().zip(self.ports.iter().flatten()).for_each(|(at, port)| at.port = *port);
+        Ok((topology, chains))
     }
 }
 

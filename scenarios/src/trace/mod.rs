@@ -2,6 +2,7 @@
 
 mod contracts;
 mod cut;
+mod events;
 mod header;
 mod replay;
 mod story;
@@ -10,13 +11,24 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 pub(crate) use cut::cut_down;
+pub(crate) use events::{each_line, read_event};
 pub(crate) use header::Header;
 use parking_lot::Mutex;
 pub use replay::{Difference, Replayed, replay};
 pub use story::story;
+pub(crate) use story::tell_event;
+
+use crate::Error;
 
 /// A trace is read whole, so it may be no larger than this.
 pub(crate) const MAX_TRACE_BYTES: u64 = 4 << 30;
+
+/// Where a trace goes. It is opened only once the ports are had, so a start that fails overwrites no file.
+pub(crate) type Sink<'a> = Option<Box<dyn FnOnce() -> Result<Box<dyn Write + Send>, Error> + 'a>>;
+
+pub(crate) fn sink<'a>(out: impl Write + Send + 'static) -> Sink<'a> {
+    Some(Box::new(|| Ok(Box::new(out))))
+}
 
 /// A trace that is kept in memory.
 #[derive(Clone, Default)]

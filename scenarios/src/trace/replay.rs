@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::Notify;
 
-use super::Header;
-use crate::drivers::sink;
+use super::events::{holds_event, unstamped};
+use super::{Header, sink};
 use crate::file::Step;
 use crate::{Error, Scenario};
 
@@ -42,11 +42,12 @@ pub struct Difference {
 pub fn replay(trace: String, setup: Setup) -> Result<Replayed, Error> {
     let header = Header::read(&trace)?;
     let scenario = header.to_scenario(setup)?;
+    let seed = header.seed;
     let differs = Arc::new(Notify::new());
     let reading = Reading { trace, at: 0, lines: 0, difference: None, differs: differs.clone() };
     let reader = Reader(Arc::new(Mutex::new(reading)));
-    match &header.ports {
-        Some(ports) => feed(&scenario, &header, ports, &reader)?,
+    match Some(header).filter(|header| header.ports.is_some()) {
+        Some(header) => feed(&scenario, &header, &reader)?,
         None => scenario.in_virtual_time(sink(reader.clone()), async |world| {
             tokio::select! {
                 biased;
@@ -59,7 +60,7 @@ pub fn replay(trace: String, setup: Setup) -> Result<Replayed, Error> {
     if reading.upcoming().next().is_some() {
         reading.compare(None);
     }
-    Ok(Replayed { seed: header.seed, events: reading.lines.saturating_sub(1), difference: reading.difference.take() })
+    Ok(Replayed { seed, events: reading.lines.saturating_sub(1), difference: reading.difference.take() })
 }
 
 /// Takes the replay's lines as they are written, and holds each against the file's.
@@ -77,10 +78,8 @@ struct Reading {
 }
 
 impl Reading {
-    /// The lines still to come. A last one that a kill cut short is left out.
     fn upcoming(&self) -> impl Iterator<Item = &str> {
-        let whole = |line: &&str| line.ends_with('\n') || serde_json::from_str::<Value>(line).is_ok();
-        self.trace[self.at..].trim_start().split_inclusive('\n').filter(whole).filter(|line| !line.trim().is_empty())
+        self.trace[self.at..].trim_start().split_inclusive('\n').filter(holds_event)
     }
 
     fn compare(&mut self, replayed: Option<&str>) {
@@ -107,7 +106,7 @@ impl Reading {
 
 impl Write for Reader {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        self.0.lock().compare(Some(&String::from_utf8_lossy(line)));
+        self.0.lock().compare(Some(str::from_utf8(line).map_err(io::Error::other)?));
         Ok(line.len())
     }
 
@@ -126,10 +125,10 @@ struct Sent {
     call: Call,
 }
 
-fn feed(scenario: &Scenario, header: &Header, ports: &[u16], reader: &Reader) -> Result<(), Error> {
-    let (mut topology, chains) = scenario.topology()?;
-    let moved = topology.endpoints.iter().zip(ports).map(|(endpoint, port)| (endpoint.port.into(), *port)).collect();
-    topology.endpoints.iter_mut().zip(ports).for_each(|(endpoint, port)| endpoint.port = *port);
+fn feed(scenario: &Scenario, header: &Header, reader: &Reader) -> Result<(), Error> {
+    let ((written, _), (topology, chains)) = (scenario.topology()?, header.topology(scenario)?);
+    let moved =
+        written.endpoints.iter().zip(&topology.endpoints).map(|(from, to)| (from.port.into(), to.port)).collect();
     let endpoints: BTreeMap<u16, usize> = topology.endpoints.iter().map(|endpoint| endpoint.port).zip(0..).collect();
     let (scenario, clock) = (scenario.with_ports(&moved), Clock::manual_from(header.epoch_ms));
     let options =
@@ -168,11 +167,10 @@ fn send(
     model: &Model,
     scenario: &Scenario,
     endpoints: &BTreeMap<u16, usize>,
-    mut event: Object,
+    event: Object,
     reader: &Reader,
 ) -> Option<()> {
-    let [_, _, kind, _] = ["seq", "at_ms", "event", "check"].map(|stamp| event.shift_remove(stamp).unwrap_or_default());
-    let event = Value::Object(event);
+    let (kind, event) = (event.get("event")?.clone(), unstamped(event));
     match kind.as_str()? {
         "request" => {
             let Sent { port, socket, batch, began_with, call } = parse(&event).ok()?;

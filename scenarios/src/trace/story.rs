@@ -1,21 +1,21 @@
 //! A trace told for people: one short line an event.
 
-use std::fmt::Write;
-
 use chainsim_engine::Span;
 use serde_json::Value;
 
 use super::contracts;
+use super::events::is_stamp;
 
 /// Tells the events of a trace in JSON Lines.
 pub fn story(trace: &str) -> String {
-    let mut story = String::new();
-    for event in trace.lines().skip(1).filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
-        let (at, (who, what)) = (event["at_ms"].as_u64().unwrap_or_default(), tell(&event));
-        let at = if at < 10_000_000 { format!("{}.{:03}s", at / 1000, at % 1000) } else { Span(at).to_string() };
-        let _ = writeln!(story, "{at:>9}  {who:<9} {}", what.trim_end());
-    }
-    story
+    let events = trace.lines().skip(1).filter_map(|line| serde_json::from_str(line).ok());
+    events.map(|event| tell_event(&event) + "\n").collect()
+}
+
+pub(crate) fn tell_event(event: &Value) -> String {
+    let (at, (who, what)) = (event["at_ms"].as_u64().unwrap_or_default(), tell(event));
+    let at = if at < 10_000_000 { format!("{}.{:03}s", at / 1000, at % 1000) } else { Span(at).to_string() };
+    format!("{at:>9}  {who:<9} {}", what.trim_end())
 }
 
 fn tell(event: &Value) -> (String, String) {
@@ -50,10 +50,10 @@ fn tell(event: &Value) -> (String, String) {
         "verdict" => (if event["passed"] == true { "ok" } else { "FAIL" }.into(), field("message")),
         "end" => ("end".into(), if event["passed"] == true { "passed" } else { "FAILED" }.into()),
         kind => {
-            let stamp = |name: &str| ["seq", "at_ms", "event", "check"].contains(&name);
-            let fields = event.as_object().into_iter().flatten().filter(|(name, _)| !stamp(name));
-            let told = fields.map(|(name, value)| format!("{name} {}", plain(value.get("providers").unwrap_or(value))));
-            (kind.into(), told.collect::<Vec<_>>().join(", "))
+            let fields = event.as_object().into_iter().flatten().filter(|(name, _)| !is_stamp(name));
+            let told = fields
+                .map(|(name, value)| format!("{} {}", inert(name), plain(value.get("providers").unwrap_or(value))));
+            (inert(kind), told.collect::<Vec<_>>().join(", "))
         }
     }
 }
@@ -73,16 +73,29 @@ fn reply(brief: &Value) -> String {
 pub(super) fn plain(value: &Value) -> String {
     let nested = |value: &Value| if value.is_array() { format!("[{}]", plain(value)) } else { plain(value) };
     match value {
-        Value::String(text) => text.replace('\n', "\\n"),
+        Value::String(text) => inert(text),
         Value::Array(items) => items.iter().map(nested).collect::<Vec<_>>().join(", "),
         Value::Object(fields) => {
             format!(
                 "{{{}}}",
-                fields.iter().map(|(name, value)| format!("{name}: {}", nested(value))).collect::<Vec<_>>().join(", ")
+                fields
+                    .iter()
+                    .map(|(name, value)| format!("{}: {}", inert(name), nested(value)))
+                    .collect::<Vec<_>>()
+                    .join(", ")
             )
         }
         other => other.to_string(),
     }
+}
+
+/// Any client may have sent the text, so its line ends and escape codes must not reach a terminal.
+fn inert(text: &str) -> String {
+    let mut inert = String::with_capacity(text.len());
+    for letter in text.chars() {
+        if letter.is_control() { inert.extend(letter.escape_default()) } else { inert.push(letter) }
+    }
+    inert
 }
 
 fn clip(text: &str) -> String {
