@@ -11,8 +11,9 @@ mod ln;
 pub mod params;
 mod solana;
 mod sui;
+mod writer;
 
-use chainsim_engine::chain::Chain;
+use chainsim_engine::chain::{Chain, Failure};
 use chainsim_engine::topology::ChainSpec;
 use chainsim_engine::{Object, Refusal, unknown_name};
 
@@ -55,4 +56,9 @@ pub fn build(spec: &ChainSpec, setup: &Setup) -> Result<Box<dyn Chain>, Refusal>
         }
         refusal
     })
+}
+
+/// In the words of the JSON-RPC specification, which most nodes keep.
+fn method_not_found() -> Failure {
+    Failure::new(-32601, "Method not found")
 }

@@ -33,10 +33,15 @@ fn fits(message: &DynamicMessage, depth: usize) -> bool {
     depth > 0 && values.filter_map(|value| value.as_message()).chain(&packed).all(|inner| fits(inner, depth - 1))
 }
 
-/// A Unix time in RFC 3339, which ends with the year 9999.
-pub fn timestamp(unix_ms: u64) -> String {
+/// A Unix time as a message. Those end with the year 9999.
+pub fn unix_time(unix_ms: u64) -> Timestamp {
     let unix_ms = unix_ms.min(253_402_300_799_999);
-    Timestamp { seconds: (unix_ms / 1000) as i64, nanos: (unix_ms % 1000) as i32 * 1_000_000 }.to_string()
+    Timestamp { seconds: (unix_ms / 1000) as i64, nanos: (unix_ms % 1000) as i32 * 1_000_000 }
+}
+
+/// The same in RFC 3339.
+pub fn timestamp(unix_ms: u64) -> String {
+    unix_time(unix_ms).to_string()
 }
 
 /// Sets the field at a dotted path to a URL's text, or list of texts. A path that names no field is ignored.

@@ -7,7 +7,7 @@ mod json;
 use std::sync::LazyLock;
 
 pub use api::{Api, HEIGHT, Method, SERVICE};
-pub use json::{decode, encode, timestamp};
+pub use json::{decode, encode, timestamp, unix_time};
 use prost_reflect::DescriptorPool;
 pub use prost_reflect::MessageDescriptor;
 

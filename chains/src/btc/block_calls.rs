@@ -1,14 +1,16 @@
 //! Calls about blocks and the chain.
 
-use bitcoin::consensus::encode::serialize_hex;
-use bitcoin::{Block, BlockHash, Transaction, TxOut};
-use chainsim_engine::chain::{Failure, MAX_HEIGHT, Tip, View};
+use bitcoin::consensus::serialize;
+use bitcoin::{Block, BlockHash};
+use chainsim_engine::chain::{Answer, Failure, MAX_HEIGHT, Tip, View};
 use serde_json::{Value, json};
 
 use super::Bitcoin;
-use super::args::{self, Args};
+use super::args::Args;
 use super::blocks::{self, block_hash};
 use super::render;
+use super::transaction_calls::Detail;
+use crate::writer::Writer;
 
 /// Refuses a block whose header the node has, and whose body it has not.
 pub(super) fn check_body(view: &View, height: u64) -> Result<(), Failure> {
@@ -44,7 +46,7 @@ impl Bitcoin {
     pub(super) fn known(&self, view: &View, hash: BlockHash) -> Result<Tip, Failure> {
         let block = blocks::locate(view, self.blocks.network, hash);
         let holder = block.and_then(|block| {
-            let holds = |tip: &Tip| block.height <= tip.height && tip.lineage.contains(block);
+            let holds = |tip: &Tip| tip.holds(block);
             let tip = Some(view.tip.clone()).filter(holds).or_else(|| stale_tips(view).find(holds))?;
             Some(Tip { height: block.height, ..tip })
         });
@@ -60,142 +62,61 @@ impl Bitcoin {
         Ok(self.hash_text(view, height.ok_or_else(|| Failure::new(-8, "Block height out of range"))?))
     }
 
-    fn header(&self, view: &View, at: &View, block: &Block) -> Value {
-        let (height, header) = (at.tip.height, &block.header);
-        let confirmations = confirmations(view, &at.tip);
-        let mut shown = json!({
-            "hash": self.hash_text(at, height),
-            "confirmations": confirmations,
-            "height": height,
-            "version": header.version.to_consensus(),
-            "versionHex": format!("{:08x}", header.version.to_consensus()),
-            "merkleroot": header.merkle_root.to_string(),
-            "time": header.time,
-            "mediantime": self.blocks.median_time(at, height),
-            "nonce": header.nonce,
-            "bits": format!("{:08x}", header.bits.to_consensus()),
-            "difficulty": header.difficulty_float(),
-            "chainwork": blocks::chain_work(height),
-            "nTx": block.txdata.len(),
-        });
+    /// The fields of the header of the block that `at` ends in.
+    fn header(&self, out: &mut Writer, view: &View, at: &View, block: &Block) {
+        let (height, header, network) = (at.tip.height, &block.header, self.blocks.network);
+        let (confirmations, version) = (confirmations(view, &at.tip), header.version.to_consensus());
+        out.key("hash").reversed(block_hash(at, network, height));
+        out.key("confirmations").value(confirmations).key("height").value(height);
+        out.key("version").value(version).key("versionHex").bare_hex(version.to_be_bytes());
+        out.key("merkleroot").reversed(header.merkle_root);
+        out.key("time").value(header.time).key("mediantime").value(self.blocks.median_time(at, height));
+        out.key("nonce").value(header.nonce).key("bits").bare_hex(header.bits.to_consensus().to_be_bytes());
+        out.key("difficulty").value(header.difficulty_float()).key("chainwork").plain(blocks::chain_work(height));
+        out.key("nTx").value(block.txdata.len());
         if height > 0 {
-            shown["previousblockhash"] = header.prev_blockhash.to_string().into();
+            out.key("previousblockhash").reversed(header.prev_blockhash);
         }
         if confirmations > 1 {
-            shown["nextblockhash"] = self.hash_text(view, height + 1);
+            out.key("nextblockhash").reversed(block_hash(view, network, height + 1));
         }
-        shown
     }
 
-    pub(super) fn get_block_header(&mut self, view: &View, args: Args) -> Result<Value, Failure> {
+    pub(super) fn get_block_header(&mut self, view: &View, args: Args) -> Answer {
         let verbose = args.optional(1, "verbose")?.unwrap_or(true);
         let at = view.at(self.known(view, args.hash(0, "blockhash")?)?);
-        let block = self.blocks.block(&at, at.tip.height);
-        Ok(if verbose { self.header(view, &at, &block) } else { serialize_hex(&block.header).into() })
+        let (block, _) = self.blocks.block(&at, at.tip.height);
+        Ok(match verbose {
+            true => Writer::of_fields(|out| self.header(out, view, &at, &block)),
+            false => Writer::payload(|out| _ = out.bare_hex(serialize(&block.header))),
+        })
     }
 
-    pub(super) fn get_block(&mut self, view: &View, args: Args) -> Result<Value, Failure> {
+    pub(super) fn get_block(&mut self, view: &View, args: Args) -> Answer {
         let verbosity = args.verbosity(1, 1)?;
         let at = view.at(self.known(view, args.hash(0, "blockhash")?)?);
         let height = at.tip.height;
         check_body(view, height)?;
-        let block = self.blocks.block(&at, height);
-        if verbosity <= 0 {
-            return Ok(serialize_hex(&block).into());
-        }
-        let mut shown = self.header(view, &at, &block);
-        let (size, weight) = (block.total_size(), block.weight().to_wu() as usize);
-        shown["strippedsize"] = ((weight - size) / 3).into();
-        shown["size"] = size.into();
-        shown["weight"] = weight.into();
+        let (block, txids) = self.blocks.block(&at, height);
         // Fees and spent outputs come from a block's undo data, which is its state.
-        let detail = if verbosity > 1 && view.has_state(height) { verbosity - 1 } else { 0 };
-        let show = |transaction: &Transaction| match verbosity {
-            1 => transaction.compute_txid().to_string().into(),
-            _ => self.in_full(&at, Some(height), transaction, detail),
+        let detail = match verbosity {
+            ..=0 => return Ok(Writer::payload(|out| _ = out.bare_hex(serialize(&block)))),
+            1 => None,
+            _ if !view.has_state(height) => Some(Detail::Bare),
+            2 => Some(Detail::Fee),
+            _ => Some(Detail::Spent),
         };
-        shown["tx"] = block.txdata.iter().map(show).collect();
-        Ok(shown)
-    }
-
-    pub(super) fn get_block_stats(&mut self, view: &View, args: Args) -> Result<Value, Failure> {
-        let at = view.at(match args.get(0, "hash_or_height").and_then(Value::as_i64) {
-            None => self.known(view, args::hash(args.required(0, "hash_or_height")?, "hash_or_height")?)?,
-            Some(height @ ..0) => return Err(Failure::new(-8, format!("Target block height {height} is negative"))),
-            Some(height) if height as u64 > view.tip.height => {
-                let tip = view.tip.height;
-                return Err(Failure::new(-8, format!("Target block height {height} after current tip {tip}")));
+        Ok(Writer::of_fields(|out| {
+            self.header(out, view, &at, &block);
+            let (size, weight) = (block.total_size(), block.weight().to_wu() as usize);
+            out.key("strippedsize").value((weight - size) / 3).key("size").value(size).key("weight").value(weight);
+            match detail {
+                None => out.key("tx").each(txids, Writer::reversed),
+                Some(detail) => out.key("tx").objects(block.txdata.iter().zip(txids), |out, (transaction, txid)| {
+                    self.in_full(out, &at, Some(height), transaction, txid, detail);
+                }),
             }
-            Some(height) => Tip { height: height as u64, ..view.tip.clone() },
-        });
-        let height = at.tip.height;
-        check_body(view, height)?;
-        if !view.has_state(height) {
-            return Err(Failure::new(-1, "Undo data not available (pruned data)"));
-        }
-        let all = self.stats(&at, height);
-        let wanted: Vec<&str> = args.optional(1, "stats")?.unwrap_or_default();
-        let pick = |name: &&str| match all.get(name) {
-            Some(value) => Ok((name.to_string(), value.clone())),
-            None => Err(Failure::new(-8, format!("Invalid selected statistic '{name}'"))),
-        };
-        if wanted.is_empty() { Ok(all) } else { wanted.iter().map(pick).collect() }
-    }
-
-    fn stats(&mut self, at: &View, height: u64) -> Value {
-        let block = self.blocks.block(at, height);
-        let paying = &block.txdata[1..];
-        let sorted = |of: &dyn Fn(&Transaction) -> u64| {
-            let mut values: Vec<u64> = paying.iter().map(of).collect();
-            values.sort_unstable();
-            values
-        };
-        let sources = |transaction: &Transaction| self.sources(at, Some(height), transaction);
-        let fee = |transaction: &Transaction| super::transaction_calls::fee(transaction, &sources(transaction));
-        let (fees, sizes) = (sorted(&fee), sorted(&|transaction| transaction.total_size() as u64));
-        let rates = sorted(&|transaction| fee(transaction) / transaction.vsize() as u64);
-        let share = |values: &[u64], percent: usize| {
-            values.get(values.len().saturating_sub(1) * percent / 100).copied().unwrap_or(0)
-        };
-        let [total_fee, total_size] = [&fees, &sizes].map(|values| values.iter().sum::<u64>());
-        let weight = |transaction: &Transaction| transaction.weight().to_wu();
-        let total_weight: u64 = paying.iter().map(weight).sum();
-        let segwit = || paying.iter().filter(|transaction| transaction.total_size() != transaction.base_size());
-        let outputs = || block.txdata.iter().flat_map(|transaction| &transaction.output);
-        let spent: Vec<TxOut> = paying.iter().flat_map(sources).map(|coin| coin.output).collect();
-        let stored = |output: &TxOut| output.size() as i64 + 41;
-        let count = paying.len().max(1) as u64;
-        json!({
-            "avgfee": total_fee / count,
-            "avgfeerate": total_fee * 4 / total_weight.max(1),
-            "avgtxsize": total_size / count,
-            "blockhash": self.hash_text(at, height),
-            "feerate_percentiles": ([10, 25, 50, 75, 90].map(|percent| share(&rates, percent))),
-            "height": height,
-            "ins": spent.len(),
-            "maxfee": share(&fees, 100),
-            "maxfeerate": share(&rates, 100),
-            "maxtxsize": share(&sizes, 100),
-            "medianfee": share(&fees, 50),
-            "mediantime": self.blocks.median_time(at, height),
-            "mediantxsize": share(&sizes, 50),
-            "minfee": share(&fees, 0),
-            "minfeerate": share(&rates, 0),
-            "mintxsize": share(&sizes, 0),
-            "outs": outputs().count(),
-            "subsidy": blocks::subsidy(height),
-            "swtotal_size": segwit().map(Transaction::total_size).sum::<usize>(),
-            "swtotal_weight": segwit().map(weight).sum::<u64>(),
-            "swtxs": segwit().count(),
-            "time": block.header.time,
-            "total_out": paying.iter().map(super::transaction_calls::paid).sum::<u64>(),
-            "total_size": total_size,
-            "total_weight": total_weight,
-            "totalfee": total_fee,
-            "txs": block.txdata.len(),
-            "utxo_increase": outputs().count() as i64 - spent.len() as i64,
-            "utxo_size_inc": outputs().map(stored).sum::<i64>() - spent.iter().map(stored).sum::<i64>(),
-        })
+        }))
     }
 
     pub(super) fn get_blockchain_info(&self, view: &View) -> Value {

@@ -1,6 +1,7 @@
 //! Derives blocks. A coinbase makes a few payouts, and each is spent by a seeded payment as soon as it matures.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use bitcoin::block::{Header, Version};
 use bitcoin::constants::{ChainHash, genesis_block};
@@ -12,6 +13,7 @@ use bitcoin::{
 };
 use chainsim_engine::chain::{BlockId, View};
 use chainsim_engine::chance::Stream;
+use indexmap::IndexMap;
 use rand::{RngExt, SeedableRng};
 
 /// A coinbase can be spent this many blocks later.
@@ -30,7 +32,16 @@ pub(super) struct Blocks {
     /// The blocks that hold sent transactions: their coinbase, then those.
     filled: BTreeMap<BlockId, Vec<Transaction>>,
     /// A real txid cannot hold its place as a block hash does, so places are noted as they are served: newer, older.
-    places: [BTreeMap<Txid, (BlockId, u32)>; 2],
+    places: [IndexMap<Txid, Seeded>; 2],
+}
+
+/// All that it takes to derive a seeded transaction again.
+#[derive(Clone, Copy)]
+struct Seeded {
+    block: BlockId,
+    index: u32,
+    /// What its first input spends from.
+    funding: Txid,
 }
 
 /// Ten zero bytes, which meet the target; eleven that look random; and the height and branch, masked by those.
@@ -75,9 +86,11 @@ pub(super) fn hashes_per_second() -> f64 {
 }
 
 pub(super) fn chain_work(height: u64) -> String {
-    let work = target().to_work().to_le_bytes();
-    let each = u128::from_le_bytes(std::array::from_fn(|at| work[at]));
-    format!("{:064x}", each.saturating_mul(u128::from(height) + 1))
+    static EACH: LazyLock<u128> = LazyLock::new(|| {
+        let work = target().to_work().to_le_bytes();
+        u128::from_le_bytes(std::array::from_fn(|at| work[at]))
+    });
+    const_hex::encode([[0; 16], EACH.saturating_mul(u128::from(height) + 1).to_be_bytes()].as_flattened())
 }
 
 pub(super) fn subsidy(height: u64) -> u64 {
@@ -190,9 +203,7 @@ impl Blocks {
 
     /// The id of a coinbase, which can be looked up from now on.
     pub fn coinbase_id(&mut self, view: &View, height: u64) -> Txid {
-        let txid = self.coinbase(view, height).compute_txid();
-        self.remember(txid, view.id(height), 0);
-        txid
+        self.identify(&self.coinbase(view, height), view.id(height), 0)
     }
 
     fn payment(&self, view: &View, height: u64, index: u32, funding: Txid) -> Transaction {
@@ -231,18 +242,22 @@ impl Blocks {
         TxOut { value: Amount::from_sat(self.payout(height - MATURITY)), script_pubkey }
     }
 
-    pub fn block(&mut self, view: &View, height: u64) -> Block {
+    /// A block, and the ids of its transactions.
+    pub fn block(&mut self, view: &View, height: u64) -> (Block, Vec<Txid>) {
         if height == 0 {
-            return genesis_block(self.network);
+            let genesis = genesis_block(self.network);
+            let txid = genesis.txdata[0].compute_txid();
+            return (genesis, vec![txid]);
         }
         let id = view.id(height);
         let mut txdata = vec![self.coinbase(view, height)];
         txdata.extend(self.payments_of(view, height));
-        let seeded = txdata.len();
-        txdata.extend(self.filled.get(&id).into_iter().flat_map(|transactions| &transactions[1..]).cloned());
-        let txids: Vec<Txid> = txdata.iter().map(Transaction::compute_txid).collect();
-        txids[..seeded].iter().zip(0..).for_each(|(txid, index)| self.remember(*txid, id, index));
-        let root = bitcoin::merkle_tree::calculate_root(txids.into_iter()).expect("a block has a coinbase");
+        let mut txids: Vec<_> =
+            txdata.iter().zip(0..).map(|(seeded, index)| self.identify(seeded, id, index)).collect();
+        let sent = self.filled.get(&id).map_or(&[][..], |transactions| &transactions[1..]);
+        txdata.extend_from_slice(sent);
+        txids.extend(sent.iter().map(Transaction::compute_txid));
+        let root = bitcoin::merkle_tree::calculate_root(txids.iter().copied()).expect("a block has a coinbase");
         let header = Header {
             version: Version::NO_SOFT_FORK_SIGNALLING,
             prev_blockhash: block_hash(view, self.network, height - 1),
@@ -251,13 +266,13 @@ impl Blocks {
             bits: CompactTarget::from_consensus(BITS),
             nonce: view.track.stream("nonce", id).random(),
         };
-        Block { header, txdata }
+        (Block { header, txdata }, txids)
     }
 
     /// Puts sent transactions in a new block, whose coinbase takes their fees and commits to their witnesses.
     pub fn fill(&mut self, view: &View, height: u64, sent: Vec<Transaction>, fees: u64) {
         const RESERVED: [u8; 32] = [0; 32];
-        let mut block = self.block(view, height);
+        let (mut block, _) = self.block(view, height);
         block.txdata.extend(sent.iter().cloned());
         let root = block.witness_root().expect("a block has a coinbase");
         let commitment = Block::compute_witness_commitment(&root, &RESERVED);
@@ -268,25 +283,23 @@ impl Blocks {
         self.filled.insert(view.id(height), [vec![coinbase], sent].concat());
     }
 
-    fn remember(&mut self, txid: Txid, block: BlockId, index: u32) {
+    /// The id of a seeded transaction, which can be looked up from now on.
+    fn identify(&mut self, seeded: &Transaction, block: BlockId, index: u32) -> Txid {
         if self.places[0].len() >= REMEMBERED {
             self.places[1] = std::mem::take(&mut self.places[0]);
         }
-        self.places[0].insert(txid, (block, index));
+        let txid = seeded.compute_txid();
+        self.places[0].insert(txid, Seeded { block, index, funding: seeded.input[0].previous_output.txid });
+        txid
     }
 
     /// A coinbase or seeded payment of the view's chain, and its height.
-    pub fn find(&mut self, view: &View, txid: Txid) -> Option<(Transaction, u64)> {
-        let &(block, index) = self.places.iter().find_map(|places| places.get(&txid))?;
-        if block.height > view.tip.height || !view.tip.lineage.contains(block) {
-            return None;
-        }
+    pub fn find(&self, view: &View, txid: Txid) -> Option<(Transaction, u64)> {
+        let seeded = self.places.iter().find_map(|places| places.get(&txid));
+        let Seeded { block, index, funding } = *seeded.filter(|seeded| view.tip.holds(seeded.block))?;
         let found = match index {
             0 => self.coinbase(view, block.height),
-            _ => {
-                let funding = self.coinbase_id(view, block.height - MATURITY);
-                self.payment(view, block.height, index, funding)
-            }
+            _ => self.payment(view, block.height, index, funding),
         };
         // A coinbase changes when its block is filled.
         (found.compute_txid() == txid).then_some((found, block.height))

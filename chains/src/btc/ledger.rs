@@ -66,10 +66,6 @@ pub(super) struct Ledger {
     turns: u64,
 }
 
-fn holds(tip: &Tip, block: BlockId) -> bool {
-    block.height <= tip.height && tip.lineage.contains(block)
-}
-
 impl Ledger {
     pub fn waiting(&self) -> usize {
         self.waiting.len()
@@ -90,8 +86,8 @@ impl Ledger {
     /// A node that lacks a transaction's block has it in its mempool.
     pub fn find(&self, view: &View, txid: Txid) -> Option<(&Sent, Place)> {
         let Record { sent, blocks, evicted, .. } = self.records.get(&txid)?;
-        let pooled = !evicted && sent.ready <= view.now && holds(&view.tip, sent.anchor);
-        let mined = blocks.iter().find(|block| holds(&view.tip, **block)).map(|block| Place::Block(block.height));
+        let pooled = !evicted && sent.ready <= view.now && view.tip.holds(sent.anchor);
+        let mined = blocks.iter().find(|block| view.tip.holds(**block)).map(|block| Place::Block(block.height));
         Some((sent, mined.or(pooled.then_some(Place::Mempool))?))
     }
 
@@ -170,7 +166,7 @@ impl Ledger {
             let live =
                 orphaned.filter_map(|txid| Some((self.records.get(&txid).filter(|old| !old.evicted)?.turn, txid)));
             self.waiting.extend(live);
-            let lost = |anchor| holds(before, anchor) && !holds(tip, anchor);
+            let lost = |anchor| before.holds(anchor) && !tip.holds(anchor);
             self.evict(self.waiting.values().copied().filter(|txid| lost(self.records[txid].sent.anchor)).collect());
         }
         let (mut notes, mut height) = (Vec::new(), before.height + 1);
@@ -196,7 +192,7 @@ impl Ledger {
         for txid in self.waiting.values().copied().collect::<Vec<_>>() {
             let sent = &self.records[&txid].sent;
             let orphan = sent.transaction.input.iter().any(|input| self.is_waiting(input.previous_output.txid));
-            if orphan || sent.ready > canonical.track.birth(height) || !holds(&below, sent.anchor) {
+            if orphan || sent.ready > canonical.track.birth(height) || !below.holds(sent.anchor) {
                 continue;
             }
             weight += sent.transaction.weight().to_wu();

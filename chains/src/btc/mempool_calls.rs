@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use bitcoin::{Amount, OutPoint, Sequence, Transaction, TxIn, TxOut, Txid};
 use chainsim_engine::Object;
-use chainsim_engine::chain::{Failure, View};
+use chainsim_engine::chain::{Answer, Failure, View};
 use serde_json::{Value, json};
 
 use super::Bitcoin;
@@ -14,6 +14,7 @@ use super::ledger::{Ledger, Sent};
 use super::policy::{Package, missing_inputs};
 use super::render::coins;
 use crate::fate::Fate;
+use crate::writer::Writer;
 
 const MAX_PACKAGE: usize = 25;
 const MAX_WALLET_INPUTS: usize = 500;
@@ -28,10 +29,6 @@ fn package(args: Args, name: &str) -> Result<Vec<Transaction>, Failure> {
         return Err(Failure::new(-8, format!("Array must contain between 1 and {MAX_PACKAGE} transactions.")));
     }
     raw.into_iter().map(args::transaction).collect()
-}
-
-fn texts(txids: impl IntoIterator<Item = Txid>) -> Value {
-    txids.into_iter().map(|txid| txid.to_string()).collect()
 }
 
 impl Bitcoin {
@@ -84,7 +81,7 @@ impl Bitcoin {
         self.relay(view, sent)
     }
 
-    pub(super) fn test_mempool_accept(&mut self, view: &View, args: Args) -> Result<Value, Failure> {
+    pub(super) fn test_mempool_accept(&self, view: &View, args: Args) -> Result<Value, Failure> {
         let (max_fee_rate, mut accepted, mut results) = (max_fee_rate(args)?, Package::new(), Vec::new());
         for transaction in package(args, "rawtxs")? {
             let txid = transaction.compute_txid();
@@ -135,8 +132,8 @@ impl Bitcoin {
         Ok(json!({ "package_msg": message, "tx-results": results }))
     }
 
-    fn entry(&self, view: &View, txid: Txid) -> Option<Value> {
-        let sent = self.ledger.pooled(view, txid)?;
+    /// The fields of a transaction in the node's mempool.
+    fn entry(&self, out: &mut Writer, view: &View, txid: Txid, sent: &Sent) {
         let transaction = &sent.transaction;
         let totals = |kin: BTreeSet<Txid>| {
             let family = || kin.iter().filter_map(|txid| self.ledger.get(*txid)).chain([sent]);
@@ -146,37 +143,38 @@ impl Bitcoin {
         let above = totals(self.ledger.ancestors(view, transaction));
         let below = totals(self.ledger.descendants(view, transaction));
         let children = self.ledger.children(txid).filter(|child| self.ledger.pooled(view, *child).is_some());
-        Some(json!({
-            "vsize": transaction.vsize(),
-            "weight": transaction.weight().to_wu(),
-            "time": view.track.unix_ms(sent.ready) / 1000,
-            "height": sent.seen_at,
-            "descendantcount": below.0,
-            "descendantsize": below.1,
-            "ancestorcount": above.0,
-            "ancestorsize": above.1,
-            "wtxid": transaction.compute_wtxid().to_string(),
-            "fees": { "base": coins(sent.fee), "modified": coins(sent.fee), "ancestor": above.2, "descendant": below.2 },
-            "depends": texts(self.ledger.parents(view, transaction)),
-            "spentby": texts(children.collect::<BTreeSet<_>>()),
-            "bip125-replaceable": transaction.is_explicitly_rbf(),
-            "unbroadcast": false,
+        out.key("vsize").value(transaction.vsize()).key("weight").value(transaction.weight().to_wu());
+        out.key("time").value(view.track.unix_ms(sent.ready) / 1000).key("height").value(sent.seen_at);
+        out.key("descendantcount").value(below.0).key("descendantsize").value(below.1);
+        out.key("ancestorcount").value(above.0).key("ancestorsize").value(above.1);
+        out.key("wtxid").reversed(transaction.compute_wtxid());
+        out.key("fees").object(|out| {
+            out.key("base").value(coins(sent.fee)).key("modified").value(coins(sent.fee));
+            out.key("ancestor").value(above.2).key("descendant").value(below.2);
+        });
+        out.key("depends").each(self.ledger.parents(view, transaction), Writer::reversed);
+        out.key("spentby").each(children.collect::<BTreeSet<_>>(), Writer::reversed);
+        out.key("bip125-replaceable").value(transaction.is_explicitly_rbf()).key("unbroadcast").value(false);
+    }
+
+    fn list(&self, view: &View, txids: impl IntoIterator<Item = Txid>, verbose: Option<bool>) -> Answer {
+        if verbose != Some(true) {
+            return Ok(Writer::payload(|out| out.each(txids, Writer::reversed)));
+        }
+        let pooled = txids.into_iter().filter_map(|txid| Some((txid, self.ledger.get(txid)?)));
+        Ok(Writer::of_fields(|out| {
+            pooled.for_each(|(txid, sent)| out.key(&txid.to_string()).object(|out| self.entry(out, view, txid, sent)));
         }))
     }
 
-    fn list(&self, view: &View, txids: impl IntoIterator<Item = Txid>, verbose: Option<bool>) -> Value {
-        match verbose {
-            Some(true) => txids.into_iter().map(|txid| (txid.to_string(), self.entry(view, txid))).collect(),
-            _ => texts(txids),
-        }
+    pub(super) fn get_raw_mempool(&self, view: &View, args: Args) -> Answer {
+        self.list(view, self.ledger.mempool(&self.blocks, view), args.optional(0, "verbose")?)
     }
 
-    pub(super) fn get_raw_mempool(&self, view: &View, args: Args) -> Result<Value, Failure> {
-        Ok(self.list(view, self.ledger.mempool(&self.blocks, view), args.optional(0, "verbose")?))
-    }
-
-    pub(super) fn get_mempool_entry(&self, view: &View, args: Args) -> Result<Value, Failure> {
-        self.entry(view, args.hash(0, "txid")?).ok_or_else(not_in_mempool)
+    pub(super) fn get_mempool_entry(&self, view: &View, args: Args) -> Answer {
+        let txid = args.hash(0, "txid")?;
+        let sent = self.ledger.pooled(view, txid).ok_or_else(not_in_mempool)?;
+        Ok(Writer::of_fields(|out| self.entry(out, view, txid, sent)))
     }
 
     pub(super) fn get_mempool_kin(
@@ -184,9 +182,9 @@ impl Bitcoin {
         view: &View,
         args: Args,
         kin: fn(&Ledger, &View, &Transaction) -> BTreeSet<Txid>,
-    ) -> Result<Value, Failure> {
+    ) -> Answer {
         let sent = self.ledger.pooled(view, args.hash(0, "txid")?).ok_or_else(not_in_mempool)?;
-        Ok(self.list(view, kin(&self.ledger, view, &sent.transaction), args.optional(1, "verbose")?))
+        self.list(view, kin(&self.ledger, view, &sent.transaction), args.optional(1, "verbose")?)
     }
 
     pub(super) fn get_mempool_info(&self, view: &View) -> Value {

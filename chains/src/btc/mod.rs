@@ -2,6 +2,7 @@
 
 pub(crate) mod args;
 mod block_calls;
+mod block_stats;
 pub(crate) mod blocks;
 mod ledger;
 mod mempool_calls;
@@ -20,8 +21,8 @@ use serde_json::json;
 use self::args::Args;
 use self::blocks::{Blocks, block_hash};
 use self::ledger::Ledger;
-use crate::Setup;
 use crate::classic::{BtcLogic, decorate};
+use crate::{Setup, method_not_found};
 
 pub(crate) const PROFILE: Profile = Profile {
     interfaces: &[Interface::JsonRpc],
@@ -91,8 +92,8 @@ impl Chain for Bitcoin {
             "getblockcount" => view.tip.height.into(),
             "getbestblockhash" => block_hash(view, network, view.tip.height).to_string().into(),
             "getblockhash" => self.get_block_hash(view, args)?,
-            "getblockheader" => self.get_block_header(view, args)?,
-            "getblock" => self.get_block(view, args)?,
+            "getblockheader" => return self.get_block_header(view, args),
+            "getblock" => return self.get_block(view, args),
             "getblockstats" => self.get_block_stats(view, args)?,
             "getblockchaininfo" => self.get_blockchain_info(view),
             "getchaintips" => self.get_chain_tips(view),
@@ -103,8 +104,8 @@ impl Chain for Bitcoin {
             "getmininginfo" => self.get_mining_info(view),
             "getindexinfo" => block_calls::get_index_info(view),
 
-            "getrawtransaction" => self.get_raw_transaction(view, args)?,
-            "gettxout" => self.get_tx_out(view, args)?,
+            "getrawtransaction" => return self.get_raw_transaction(view, args),
+            "gettxout" => return self.get_tx_out(view, args),
             "gettxoutsetinfo" => self.get_tx_out_set_info(view),
             "gettxoutproof" => self.get_tx_out_proof(view, args)?,
             "verifytxoutproof" => self.verify_tx_out_proof(view, args)?,
@@ -113,15 +114,15 @@ impl Chain for Bitcoin {
             "sendtoaddress" => self.send_to_address(view, args)?,
             "submitpackage" => self.submit_package(view, args)?,
             "testmempoolaccept" => self.test_mempool_accept(view, args)?,
-            "getrawmempool" => self.get_raw_mempool(view, args)?,
+            "getrawmempool" => return self.get_raw_mempool(view, args),
             "getmempoolinfo" => self.get_mempool_info(view),
-            "getmempoolentry" => self.get_mempool_entry(view, args)?,
-            "getmempoolancestors" => self.get_mempool_kin(view, args, Ledger::ancestors)?,
-            "getmempooldescendants" => self.get_mempool_kin(view, args, Ledger::descendants)?,
+            "getmempoolentry" => return self.get_mempool_entry(view, args),
+            "getmempoolancestors" => return self.get_mempool_kin(view, args, Ledger::ancestors),
+            "getmempooldescendants" => return self.get_mempool_kin(view, args, Ledger::descendants),
 
             "createrawtransaction" => utility_calls::create_raw_transaction(args, network)?,
-            "decoderawtransaction" => render::transaction(&args::transaction(args.required(0, "hexstring")?)?, network),
-            "decodescript" => utility_calls::decode_script(args, network)?,
+            "decoderawtransaction" => return utility_calls::decode_raw_transaction(args, network),
+            "decodescript" => return utility_calls::decode_script(args, network),
             "validateaddress" => utility_calls::validate_address(args, network)?,
             "verifymessage" => utility_calls::verify_message(args, network)?,
             "estimatesmartfee" => utility_calls::estimate_smart_fee(args)?,
@@ -130,7 +131,7 @@ impl Chain for Bitcoin {
             "getconnectioncount" => utility_calls::CONNECTIONS.into(),
             "uptime" => (view.now / 1000).into(),
             "ping" => json!(null),
-            _ => return Err(Failure::new(-32601, "Method not found")),
+            _ => return Err(method_not_found()),
         };
         Ok(Payload::json(&result))
     }

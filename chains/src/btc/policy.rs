@@ -44,13 +44,13 @@ fn check_form(transaction: &Transaction) -> Result<u64, Failure> {
 
 impl Bitcoin {
     /// Any transaction that a node has, whether or not it could serve it.
-    pub(super) fn find(&mut self, view: &View, txid: Txid) -> Option<(Transaction, Place)> {
+    pub(super) fn find(&self, view: &View, txid: Txid) -> Option<(Transaction, Place)> {
         let sent = self.ledger.find(view, txid).map(|(sent, place)| (sent.transaction.clone(), place));
         sent.or_else(|| self.blocks.find(view, txid).map(|(found, height)| (found, Place::Block(height))))
     }
 
     /// An output, spent or not.
-    pub(super) fn coin(&mut self, view: &View, outpoint: OutPoint) -> Option<Coin> {
+    pub(super) fn coin(&self, view: &View, outpoint: OutPoint) -> Option<Coin> {
         let coin = |of: &Transaction, height| {
             let output = of.output.get(outpoint.vout as usize).filter(|output| !output.script_pubkey.is_op_return())?;
             Some(Coin { output: output.clone(), height, coinbase: of.is_coinbase() })
@@ -63,7 +63,7 @@ impl Bitcoin {
 
     /// What a mempool would keep of a transaction, or why it refuses it. `max_fee_rate` is for 1000 virtual bytes.
     pub(super) fn judge(
-        &mut self,
+        &self,
         view: &View,
         transaction: Transaction,
         max_fee_rate: Amount,
@@ -106,7 +106,7 @@ impl Bitcoin {
     }
 
     /// The coin that an input spends, and the block without which it would not exist.
-    fn source(&mut self, view: &View, outpoint: OutPoint, package: &Package) -> Result<(Coin, BlockId), Failure> {
+    fn source(&self, view: &View, outpoint: OutPoint, package: &Package) -> Result<(Coin, BlockId), Failure> {
         if let Some(parent) = package.get(&outpoint.txid) {
             let output = parent.transaction.output.get(outpoint.vout as usize).ok_or_else(missing_inputs)?.clone();
             return Ok((Coin { output, height: None, coinbase: false }, parent.anchor));

@@ -1,51 +1,78 @@
 //! Transactions and scripts as Bitcoin Core shows them in JSON.
 
+use bitcoin::hashes::Hash;
 use bitcoin::opcodes::all::{OP_CLTV, OP_CSV};
 use bitcoin::opcodes::{Class, ClassifyContext};
 use bitcoin::script::{Instruction, read_scriptint};
-use bitcoin::{Address, Amount, Network, Script, Transaction, TxIn, TxOut};
-use serde_json::{Value, json};
+use bitcoin::{Address, Amount, Network, Script, Transaction, TxIn, Txid};
+
+use super::ledger::Coin;
+use crate::writer::Writer;
 
 pub(super) fn coins(sats: u64) -> f64 {
     Amount::from_sat(sats).to_btc()
 }
 
-pub(super) fn transaction(transaction: &Transaction, network: Network) -> Value {
-    let output = |(n, output): (usize, &TxOut)| json!({ "value": output.value.to_btc(), "n": n, "scriptPubKey": script_pubkey(&output.script_pubkey, network) });
-    json!({
-        "txid": transaction.compute_txid().to_string(),
-        "hash": transaction.compute_wtxid().to_string(),
-        "version": transaction.version.0 as u32,
-        "size": transaction.total_size(),
-        "vsize": transaction.vsize(),
-        "weight": transaction.weight().to_wu(),
-        "locktime": transaction.lock_time.to_consensus_u32(),
-        "vin": transaction.input.iter().map(|spent| input(spent, transaction.is_coinbase())).collect::<Value>(),
-        "vout": transaction.output.iter().enumerate().map(output).collect::<Value>(),
-    })
-}
-
-fn input(input: &TxIn, coinbase: bool) -> Value {
-    let hex = input.script_sig.to_hex_string();
-    let mut shown = match coinbase {
-        true => json!({ "coinbase": hex }),
-        false => json!({
-            "txid": input.previous_output.txid.to_string(),
-            "vout": input.previous_output.vout,
-            "scriptSig": { "asm": asm(&input.script_sig, true), "hex": hex },
-        }),
-    };
-    if !input.witness.is_empty() {
-        shown["txinwitness"] = input.witness.iter().map(const_hex::encode).collect();
+impl Writer {
+    /// A block's hash, a txid or a Merkle root, whose last byte is shown first.
+    pub(super) fn reversed(&mut self, hash: impl Hash<Bytes = [u8; 32]>) -> &mut Self {
+        let mut bytes = hash.to_byte_array();
+        bytes.reverse();
+        self.bare_hex(bytes)
     }
-    shown["sequence"] = input.sequence.0.into();
-    shown
 }
 
-pub(super) fn script_pubkey(script: &Script, network: Network) -> Value {
-    let mut shown = json!({ "asm": asm(script, false), "hex": script.to_hex_string() });
+/// The fields of a decoded transaction. An input that has a coin in `spent` shows it.
+pub(super) fn transaction(out: &mut Writer, transaction: &Transaction, txid: Txid, spent: &[Coin], network: Network) {
+    let (size, weight) = (transaction.total_size(), transaction.weight());
+    let has_witness = transaction.input.iter().any(|input| !input.witness.is_empty());
+    out.key("txid").reversed(txid);
+    out.key("hash").reversed(if has_witness { transaction.compute_wtxid().to_raw_hash() } else { txid.to_raw_hash() });
+    out.key("version").value(transaction.version.0 as u32);
+    out.key("size").value(size).key("vsize").value(weight.to_vbytes_ceil()).key("weight").value(weight.to_wu());
+    out.key("locktime").value(transaction.lock_time.to_consensus_u32());
+    out.key("vin").objects(transaction.input.iter().enumerate(), |out, (index, own)| {
+        input(out, own, transaction.is_coinbase());
+        if let Some(coin) = spent.get(index) {
+            out.key("prevout").object(|out| {
+                out.key("generated").value(coin.coinbase).key("height").value(coin.height);
+                out.key("value").value(coin.output.value.to_btc());
+                script_pubkey(out, &coin.output.script_pubkey, network);
+            });
+        }
+    });
+    out.key("vout").objects(transaction.output.iter().enumerate(), |out, (n, output)| {
+        out.key("value").value(output.value.to_btc()).key("n").value(n);
+        script_pubkey(out, &output.script_pubkey, network);
+    });
+}
+
+fn input(out: &mut Writer, input: &TxIn, coinbase: bool) {
+    if coinbase {
+        out.key("coinbase").bare_hex(&input.script_sig);
+    } else {
+        out.key("txid").reversed(input.previous_output.txid).key("vout").value(input.previous_output.vout);
+        out.key("scriptSig").object(|out| {
+            out.key("asm").plain(asm(&input.script_sig, true)).key("hex").bare_hex(&input.script_sig);
+        });
+    }
+    if !input.witness.is_empty() {
+        out.key("txinwitness").each(&input.witness, Writer::bare_hex);
+    }
+    out.key("sequence").value(input.sequence.0);
+}
+
+/// The field `scriptPubKey`.
+pub(super) fn script_pubkey(out: &mut Writer, script: &Script, network: Network) {
+    out.key("scriptPubKey").object(|out| {
+        out.key("asm").plain(asm(script, false)).key("hex").bare_hex(script);
+        address_and_type(out, script, network);
+    });
+}
+
+pub(super) fn address_and_type(out: &mut Writer, script: &Script, network: Network) {
     if let Ok(address) = Address::from_script(script, network) {
-        shown["address"] = address.to_string().into();
+        out.key("address").shown(address);
     }
     let kinds = [
         (script.is_p2pkh(), "pubkeyhash"),
@@ -58,17 +85,17 @@ pub(super) fn script_pubkey(script: &Script, network: Network) -> Value {
         (script.is_op_return(), "nulldata"),
         (script.is_multisig(), "multisig"),
     ];
-    shown["type"] = kinds.iter().find(|(is, _)| *is).map_or("nonstandard", |(_, kind)| kind).into();
-    shown
+    out.key("type").plain(kinds.iter().find(|(is, _)| *is).map_or("nonstandard", |(_, kind)| kind));
 }
 
 /// Short pushes are numbers. In an input, a signature shows its sighash type by name.
-fn asm(script: &Script, signatures: bool) -> String {
+pub(super) fn asm(script: &Script, signatures: bool) -> String {
     let word = |instruction| match instruction {
         Ok(Instruction::PushBytes(bytes)) => match (read_scriptint(bytes.as_bytes()), signatures) {
             (Ok(number), _) => number.to_string(),
             (_, true) if let Ok(signature) = bitcoin::ecdsa::Signature::from_slice(bytes.as_bytes()) => {
-                format!("{}[{}]", signature.signature, signature.sighash_type.to_string().replace("SIGHASH_", ""))
+                let kind = signature.sighash_type.to_string().replace("SIGHASH_", "");
+                format!("{}[{kind}]", const_hex::encode(&bytes[..bytes.len() - 1]))
             }
             _ => const_hex::encode(bytes),
         },

@@ -6,12 +6,13 @@ use bitcoin::script::PushBytesBuf;
 use bitcoin::secp256k1::Secp256k1;
 use bitcoin::sign_message::{MessageSignature, signed_msg_hash};
 use bitcoin::{Address, Amount, Network, OutPoint, ScriptBuf, Sequence, Transaction, TxIn, TxOut};
-use chainsim_engine::chain::Failure;
+use chainsim_engine::chain::{Answer, Failure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::args::{self, Args};
 use super::{blocks, render};
+use crate::writer::Writer;
 
 pub(super) const CONNECTIONS: u32 = 8;
 
@@ -56,16 +57,22 @@ fn output(key: &str, value: &Value, network: Network) -> Result<TxOut, Failure> 
     Ok(TxOut { value: args::amount(value)?, script_pubkey })
 }
 
-pub(super) fn decode_script(args: Args, network: Network) -> Result<Value, Failure> {
+pub(super) fn decode_raw_transaction(args: Args, network: Network) -> Answer {
+    let transaction = args::transaction(args.required(0, "hexstring")?)?;
+    Ok(Writer::of_fields(|out| render::transaction(out, &transaction, transaction.compute_txid(), &[], network)))
+}
+
+pub(super) fn decode_script(args: Args, network: Network) -> Answer {
     let script = ScriptBuf::from_hex(args.required(0, "hexstring")?)
         .map_err(|_| Failure::new(-8, "argument must be hexadecimal string"))?;
-    let mut shown = render::script_pubkey(&script, network);
-    shown.as_object_mut().map(|fields| fields.shift_remove("hex"));
     let wrappable = !(script.is_p2sh() || script.is_op_return() || script.is_p2tr());
-    if let Some(wrapped) = Address::p2sh(&script, network).ok().filter(|_| wrappable) {
-        shown["p2sh"] = wrapped.to_string().into();
-    }
-    Ok(shown)
+    Ok(Writer::of_fields(|out| {
+        out.key("asm").plain(render::asm(&script, false));
+        render::address_and_type(out, &script, network);
+        if let Some(wrapped) = Address::p2sh(&script, network).ok().filter(|_| wrappable) {
+            out.key("p2sh").shown(wrapped);
+        }
+    }))
 }
 
 pub(super) fn validate_address(args: Args, network: Network) -> Result<Value, Failure> {

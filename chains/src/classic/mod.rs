@@ -41,12 +41,10 @@ pub(crate) use sui::SuiLogic;
 
 use crate::Setup;
 
-/// The part of a chain's classic behaviour that its data file cannot say. `()` has none.
+/// The part of a chain's classic behaviour that its data file cannot say.
 pub trait Logic: Send + 'static {
     /// The answer to a listed method, given the file's payload with its placeholders filled.
-    fn answer(&mut self, _view: &View, _call: &Call, payload: Value) -> Answer {
-        Ok(Payload::json(&payload))
-    }
+    fn answer(&mut self, view: &View, call: &Call, payload: Value) -> Answer;
 
     /// The answer when `responses` gives the call a `result`.
     fn answer_with(&mut self, chain: &mut dyn Chain, view: &View, call: &Call, result: &Value) -> Answer {
@@ -63,8 +61,6 @@ pub trait Logic: Send + 'static {
 }
 
 pub type Amend = fn(&View, &Call, Payload, &Value) -> Answer;
-
-impl Logic for () {}
 
 /// The chain as `setup` wants it: itself, or under `--classic` answering from `data`.
 pub fn decorate(setup: &Setup, chain: impl Chain, data: &str, logic: impl Logic) -> Box<dyn Chain> {
@@ -147,6 +143,10 @@ impl Chain for Classic {
 
     fn profile(&self) -> Profile {
         self.chain.profile()
+    }
+
+    fn finality_option(&self) -> Option<&'static str> {
+        self.chain.finality_option()
     }
 
     fn quirks(&self, set: Object) -> Result<Quirks, Refusal> {

@@ -1,7 +1,7 @@
 //! Classic Solana: no slot is skipped, and the quirks are plain sums.
 
 use chainsim_engine::Call;
-use chainsim_engine::chain::{Answer, Failure, Payload, View};
+use chainsim_engine::chain::{Answer, Payload, View};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -26,7 +26,7 @@ impl Logic for SolanaLogic {
                 payload["value"]["lastValidBlockHeight"] = (slot() as i64).saturating_sub(quirks.slot_block_gap).into();
             }
             _ if payload.is_null() && quirks.unknown_method_mode == UnknownMethodMode::Error => {
-                return Err(Failure::new(-32601, "Method not found"));
+                return Err(crate::method_not_found());
             }
             _ => {}
         }

@@ -1,26 +1,36 @@
 //! Runs an operation, and writes only the fields that it selects.
 
+use std::time::{Duration, UNIX_EPOCH};
+
 use apollo_compiler::ast::{self, OperationType};
 use apollo_compiler::request::{RequestError, coerce_variable_values};
 use apollo_compiler::response::{JsonMap, JsonValue};
 use apollo_compiler::validation::Valid;
 use apollo_compiler::{Schema, introspection};
 use chainsim_engine::Call;
-use chainsim_engine::chain::{Answer, Failure, Payload, View};
+use chainsim_engine::chain::{Answer, Failure, View};
 use chainsim_engine::faults::Entry;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::document::located;
+use super::selection::Selected;
 use super::{Field, Operation, RESOURCE_EXHAUSTED, VALIDATION_FAILED, error, error_at, failed};
+use crate::writer::Writer;
 
 /// Lists within lists multiply, so a small query can ask for any amount.
 const MAX_REPLY_BYTES: usize = 16 << 20;
 const MAX_OBJECTS: usize = 100_000;
+/// The last millisecond of the year 9999.
+const LAST_DATE_MS: u64 = 253_402_300_799_999;
 
 pub(crate) enum Resolved<Object> {
     /// A leaf, or finished data of which the selected fields are kept.
     Json(Value),
+    /// A leaf in Base58.
+    Base58([u8; 32]),
+    /// A leaf in RFC 3339, from a Unix time in milliseconds.
+    Time(u64),
     /// Its fields are resolved as they are asked for.
     Object(Object),
     List(Vec<Self>),
@@ -68,23 +78,24 @@ pub(crate) fn execute<R: Resolver>(resolver: R, view: &View, call: &Call, result
         None => JsonMap::new(),
     };
 
-    let mut run =
-        Run { resolver, operation, text: br#"{"data":"#.into(), errors: Vec::new(), path: Vec::new(), objects: 0 };
-    run.write_fields(&roots, |run, same| {
-        let (root, entry) = (same[0], entry_of(same[0]));
+    let mut run = Run { resolver, operation, out: Writer::new(), errors: Vec::new(), path: Vec::new(), objects: 0 };
+    run.out.begin(br#"{"data":"#);
+    let selected = operation.select(&roots);
+    run.write_fields(&selected, |run, selected| {
+        let (root, entry) = (selected.field, entry_of(selected.field));
         entry.inspect(|_| view.blame("responses"));
         if let Some(failure) = entry.and_then(Entry::failure) {
-            run.write_resolved(Err(failure.error), same);
+            run.write_resolved(Err(failure.error), selected);
         } else if let Some(result) = entry.and_then(|entry| entry.result.as_ref()).or(result) {
-            run.write_json(result, same);
+            run.write_json(result, selected);
         } else if let Some(described) = introspected.get(root.response_name().as_str()) {
-            run.write(described);
+            run.out.value(described);
         } else if root.name == "__typename" {
             let mutation = operation.definition().operation_type == OperationType::Mutation;
-            run.write(&if mutation { "Mutation" } else { "Query" });
+            run.out.plain(if mutation { "Mutation" } else { "Query" });
         } else {
             let resolved = run.resolver.root(Field { operation, written: root });
-            run.write_resolved(resolved, same);
+            run.write_resolved(resolved, selected);
         }
     });
     run.finish()
@@ -112,7 +123,7 @@ impl Operation<'_> {
 struct Run<'a, R> {
     resolver: R,
     operation: &'a Operation<'a>,
-    text: Vec<u8>,
+    out: Writer,
     /// The reply's errors so far as JSON text, each after a comma.
     errors: Vec<u8>,
     path: Vec<Step<'a>>,
@@ -127,91 +138,80 @@ enum Step<'a> {
     Index(usize),
 }
 
-/// Fields that share a key in the reply. They are resolved once, and their selections are merged.
-type Same<'s, 'a> = &'s [&'a ast::Field];
-
 impl<'a, R: Resolver> Run<'a, R> {
-    fn write(&mut self, value: &impl Serialize) {
-        serde_json::to_writer(&mut self.text, value).expect("a result is JSON");
-    }
-
     fn is_full(&self) -> bool {
-        self.text.len() + self.errors.len() > MAX_REPLY_BYTES || self.objects > MAX_OBJECTS
+        self.out.len() + self.errors.len() > MAX_REPLY_BYTES || self.objects > MAX_OBJECTS
     }
 
-    fn write_fields(&mut self, fields: &[&'a ast::Field], mut write: impl FnMut(&mut Self, Same<'_, 'a>)) {
-        self.text.push(b'{');
-        for (at, field) in fields.iter().enumerate() {
-            let key = field.response_name();
-            if self.is_full() || fields[..at].iter().any(|earlier| earlier.response_name() == key) {
-                continue;
+    fn write_fields(&mut self, fields: &[Selected<'a>], mut write: impl FnMut(&mut Self, &Selected<'a>)) {
+        self.out.begin(b"{");
+        for selected in fields {
+            if self.is_full() {
+                break;
             }
-            self.text.extend((at > 0).then_some(b','));
-            self.write(&key.as_str());
-            self.text.push(b':');
+            let key = selected.field.response_name().as_str();
+            self.out.key(key);
             self.path.push(Step::Key(key));
-            write(self, &Vec::from_iter(fields[at..].iter().copied().filter(|later| later.response_name() == key)));
+            write(self, selected);
             self.path.pop();
         }
-        self.text.push(b'}');
+        self.out.append(b"}");
     }
 
     fn write_list<T>(&mut self, items: impl IntoIterator<Item = T>, mut write: impl FnMut(&mut Self, T)) {
-        self.text.push(b'[');
+        self.out.begin(b"[");
         for (at, item) in items.into_iter().enumerate() {
             if self.is_full() {
                 break;
             }
-            self.text.extend((at > 0).then_some(b','));
             self.path.push(Step::Index(at));
             write(self, item);
             self.path.pop();
         }
-        self.text.push(b']');
+        self.out.append(b"]");
     }
 
-    fn write_object(&mut self, same: Same<'_, 'a>, write: impl FnMut(&mut Self, Same<'_, 'a>)) {
-        let mut selected = Vec::new();
-        same.iter().for_each(|field| self.operation.collect(&field.selection_set, &mut selected));
-        self.write_fields(&selected, write);
-    }
-
-    fn write_json(&mut self, value: &Value, same: Same<'_, 'a>) {
+    fn write_json(&mut self, value: &Value, selected: &Selected<'a>) {
         match value {
-            _ if same[0].selection_set.is_empty() => self.write(value),
-            Value::Array(items) => self.write_list(items, |run, item| run.write_json(item, same)),
-            Value::Object(_) => self.write_object(same, |run, same| run.write_json(&value[&*same[0].name], same)),
-            _ => self.write(value),
+            _ if selected.field.selection_set.is_empty() => _ = self.out.value(value),
+            Value::Array(items) => self.write_list(items, |run, item| run.write_json(item, selected)),
+            Value::Object(_) => {
+                self.write_fields(&selected.within, |run, inner| run.write_json(&value[&*inner.field.name], inner));
+            }
+            _ => _ = self.out.value(value),
         }
     }
 
-    fn write_resolved(&mut self, resolved: Result<Resolved<R::Object>, Value>, same: Same<'_, 'a>) {
+    fn write_resolved(&mut self, resolved: Result<Resolved<R::Object>, Value>, selected: &Selected<'a>) {
         self.objects += usize::from(matches!(resolved, Ok(Resolved::Object(_))));
         match resolved {
-            Ok(Resolved::Json(value)) => self.write_json(&value, same),
-            Ok(Resolved::List(items)) => self.write_list(items, |run, item| run.write_resolved(Ok(item), same)),
-            Ok(Resolved::Object(object)) => self.write_object(same, |run, same| {
-                let resolved = run.resolver.field(&object, Field { operation: run.operation, written: same[0] });
-                run.write_resolved(resolved, same);
+            Ok(Resolved::Json(value)) => self.write_json(&value, selected),
+            Ok(Resolved::Base58(bytes)) => _ = self.out.base58(&bytes),
+            Ok(Resolved::Time(unix_ms)) => {
+                let time = UNIX_EPOCH + Duration::from_millis(unix_ms.min(LAST_DATE_MS));
+                self.out.shown(humantime::format_rfc3339_millis(time));
+            }
+            Ok(Resolved::List(items)) => self.write_list(items, |run, item| run.write_resolved(Ok(item), selected)),
+            Ok(Resolved::Object(object)) => self.write_fields(&selected.within, |run, inner| {
+                let resolved = run.resolver.field(&object, Field { operation: run.operation, written: inner.field });
+                run.write_resolved(resolved, inner);
             }),
             Err(error) => {
-                self.write(&());
+                self.out.value(());
                 self.errors.extend(format!(",{}", error_at(error, serde_json::json!(self.path))).into_bytes());
             }
         }
     }
 
-    fn finish(self) -> Answer {
+    fn finish(mut self) -> Answer {
         if self.is_full() {
             let why = format!("The reply is over {MAX_REPLY_BYTES} bytes or {MAX_OBJECTS} objects");
             return Err(failed(error(why, RESOURCE_EXHAUSTED)).into());
+        } else if self.errors.is_empty() {
+            self.out.append(b"}");
+            return Ok(self.out.finish());
         }
-        let Self { mut text, errors, .. } = self;
-        if errors.is_empty() {
-            text.push(b'}');
-            return Ok(Payload(text.into()));
-        }
-        text.extend([br#","errors":["#, &errors[1..], b"]}"].concat());
-        Err(Payload(text.into()).value().into())
+        self.out.key("errors").append(b"[").append(&self.errors[1..]).append(b"]}");
+        Err(self.out.finish().value().into())
     }
 }

@@ -23,6 +23,13 @@ impl<'a> Field<'a> {
     }
 }
 
+/// One key of the reply. Fields that share a key are resolved once, and their selections are merged.
+pub(super) struct Selected<'a> {
+    /// The first of those fields.
+    pub field: &'a ast::Field,
+    pub within: Vec<Self>,
+}
+
 /// An argument, or a part of one. It is read where it lies, so that a large variable is never copied.
 #[derive(Clone, Copy)]
 pub(crate) enum Input<'a> {
@@ -103,6 +110,20 @@ impl Operation<'_> {
     fn includes(&self, directives: &DirectiveList) -> bool {
         let condition = |name| self.input(directives.get(name)?.specified_argument_by_name("if")?).truth();
         condition("skip") != Some(true) && condition("include") != Some(false)
+    }
+
+    /// The shape of the reply to some fields. It is worked out once, however many objects have it.
+    pub(super) fn select<'a>(&'a self, fields: &[&'a ast::Field]) -> Vec<Selected<'a>> {
+        let mut selected = Vec::with_capacity(fields.len());
+        for (at, &field) in fields.iter().enumerate() {
+            let same = |other: &&&ast::Field| other.response_name() == field.response_name();
+            if !fields[..at].iter().any(|earlier| same(&earlier)) {
+                let mut within = Vec::new();
+                fields[at..].iter().filter(same).for_each(|field| self.collect(&field.selection_set, &mut within));
+                selected.push(Selected { field, within: self.select(&within) });
+            }
+        }
+        selected
     }
 
     /// Adds the fields of a selection set, with its fragments spread and `@skip` and `@include` obeyed.

@@ -41,6 +41,11 @@ pub fn integer(value: &Value) -> Option<i64> {
     value.as_i64().or_else(|| value.as_str()?.parse().ok())
 }
 
+/// A `uint64`, as protobuf's JSON writes one.
+pub fn unsigned(value: &Value) -> u64 {
+    text(value).parse().unwrap_or(0)
+}
+
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }

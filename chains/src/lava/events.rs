@@ -1,22 +1,31 @@
 //! Events, and CometBFT's query language over them.
 
 use indexmap::IndexMap;
-use serde_json::{Value, json};
+use serde::Serialize;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize)]
 pub struct Event {
+    #[serde(rename = "type")]
     pub kind: &'static str,
-    pub attributes: Vec<(&'static str, String)>,
+    attributes: Vec<Attribute>,
+}
+
+#[derive(Clone, Serialize)]
+struct Attribute {
+    key: &'static str,
+    value: String,
+    index: bool,
 }
 
 impl Event {
     pub fn new(kind: &'static str, attributes: &[(&'static str, &str)]) -> Self {
-        Self { kind, attributes: attributes.iter().map(|&(key, value)| (key, value.into())).collect() }
+        let mut event = Self { kind, attributes: Vec::with_capacity(attributes.len()) };
+        attributes.iter().for_each(|(key, value)| event.add(key, value));
+        event
     }
 
-    pub fn json(&self) -> Value {
-        let attribute = |(key, value): &(_, _)| json!({ "key": key, "value": value, "index": true });
-        json!({ "type": self.kind, "attributes": self.attributes.iter().map(attribute).collect::<Value>() })
+    pub fn add(&mut self, key: &'static str, value: &str) {
+        self.attributes.push(Attribute { key, value: value.into(), index: true });
     }
 }
 
@@ -24,7 +33,7 @@ impl Event {
 pub fn flatten<'a>(events: impl IntoIterator<Item = &'a Event>) -> IndexMap<String, Vec<&'a str>> {
     let mut flat = IndexMap::<_, Vec<_>>::new();
     for event in events {
-        for (key, value) in &event.attributes {
+        for Attribute { key, value, .. } in &event.attributes {
             flat.entry(format!("{}.{key}", event.kind)).or_default().push(value.as_str());
         }
     }
@@ -64,11 +73,17 @@ impl<'a> Query<'a> {
         }
     }
 
+    /// The value that a tag must have, if the query says.
+    pub fn equality(&self, kind: &str, key: &str) -> Option<&'a str> {
+        let found = self.conditions.iter().find(|own| (own.kind, own.key, own.operator) == (kind, key, "="));
+        found.map(|condition| condition.operand)
+    }
+
     pub fn matches<'e>(&self, events: impl Iterator<Item = &'e Event> + Clone) -> bool {
         self.conditions.iter().all(|condition| {
             let mut attributes =
                 events.clone().filter(|event| event.kind == condition.kind).flat_map(|event| &event.attributes);
-            attributes.any(|(key, value)| *key == condition.key && condition.holds(value))
+            attributes.any(|own| own.key == condition.key && condition.holds(&own.value))
         })
     }
 }

@@ -42,7 +42,7 @@ pub struct Mined {
     pub index: usize,
     pub run: Run,
     /// `tx.hash` and `tx.height`, which queries know beside the events.
-    pub place: Event,
+    place: Event,
 }
 
 /// What running a transaction gave.
@@ -95,8 +95,17 @@ impl Ledger {
     }
 
     pub fn search(&self, view: &View, query: &Query) -> Vec<&Mined> {
-        let matches = |mined: &&Mined| query.matches(mined.run.events.iter().chain([&mined.place]));
-        self.mined.iter().filter(matches).filter(|mined| mined.is_indexed(view)).collect()
+        // Clients wait for a transaction by searching for its hash, and indexers search by height.
+        let candidates = match (query.equality("tx", "hash"), query.equality("tx", "height")) {
+            (Some(hash), _) => {
+                let found = const_hex::decode(hash).ok().and_then(|hash| self.find(view, &hash));
+                found.map_or(&[][..], std::slice::from_ref)
+            }
+            (None, Some(height)) => height.parse().map_or(&[][..], |height| self.block(view, height)),
+            (None, None) => &self.mined,
+        };
+        let matches = |mined: &&Mined| query.matches(mined.events());
+        candidates.iter().filter(matches).filter(|mined| mined.is_indexed(view)).collect()
     }
 
     pub fn has_pending(&self) -> bool {
@@ -164,7 +173,7 @@ impl Ledger {
             return Err(Refused::Mempool(20, text));
         }
         let tx = Tx::read(network, bytes).map_err(Refused::Checked)?;
-        let mined = self.by_hash.get(&tx.hash).is_some_and(|&at| self.mined[at].is_on(view));
+        let mined = self.by_hash.get(&tx.hash).is_some_and(|&at| view.tip.holds(self.mined[at].block));
         if mined || self.unconfirmed(view).any(|pending| pending.hash == tx.hash) {
             return Err(known());
         }
@@ -214,13 +223,14 @@ fn share_a_signer(one: &Tx, other: &Tx) -> bool {
 }
 
 impl Mined {
-    fn is_on(&self, view: &View) -> bool {
-        self.block.height <= view.tip.height && view.tip.lineage.contains(self.block)
+    /// All that a query can ask about.
+    pub fn events(&self) -> impl Iterator<Item = &Event> + Clone {
+        self.run.events.iter().chain([&self.place])
     }
 
     fn is_indexed(&self, view: &View) -> bool {
         let height = self.block.height;
-        self.is_on(view) && view.has_block(height) && view.has_stored(height) && view.has_indexed(height)
+        view.tip.holds(self.block) && view.has_block(height) && view.has_stored(height) && view.has_indexed(height)
     }
 }
 
@@ -265,7 +275,7 @@ impl Draft<'_> {
             self.transfer(&send.from, &send.to, &send.coins).or_else(|Rejection { code, log }| {
                 reject(code, format!("failed to execute message; message index: {index}: {log}"))
             })?;
-            self.events[first..].iter_mut().for_each(|event| event.attributes.push(("msg_index", index.to_string())));
+            self.events[first..].iter_mut().for_each(|event| event.add("msg_index", &index.to_string()));
         }
         Ok(())
     }

@@ -3,12 +3,14 @@
 mod blocks;
 mod encoding;
 mod events;
+mod heights;
 mod ledger;
 mod network;
 pub(crate) mod overrides;
 mod services;
 mod tendermint;
 mod tx;
+mod wire;
 
 use chainsim_engine::chain::{Answer, BlockId, Chain, Failure, News, Note, Payload, Profile, Tip, View};
 use chainsim_engine::faults::Sight;
@@ -56,9 +58,8 @@ impl Lava {
     fn answer_afresh(&mut self, view: &View, call: &Call) -> Answer {
         let mut node = self.node(view);
         match view.interface {
-            Interface::Grpc => protobuf(method_of(view, call)?, &node.serve(call)?),
-            Interface::Rest => Ok(Payload::json(&node.serve(call)?)),
-            _ => Ok(Payload::json(&node.tendermint(call)?)),
+            Interface::Grpc | Interface::Rest => node.serve(call),
+            _ => node.tendermint(call),
         }
     }
 }
@@ -110,7 +111,7 @@ impl Chain for Lava {
     }
 
     fn error_stubs(&self, interface: Interface) -> Object {
-        let gateway = |code, text| json!({ "code": code, "message": text, "details": [] });
+        let gateway = |code, text: &str| services::status(code, text).error;
         let stubs = match interface {
             Interface::Grpc => {
                 let stub = |code| (grpc::name(code), json!({ "code": code, "message": grpc::name(code) }));
@@ -121,7 +122,7 @@ impl Chain for Lava {
                 ("internal", gateway(grpc::INTERNAL, "rpc error: code = Internal desc = internal error")),
             ],
             _ => vec![
-                ("method_not_found", json!({ "code": -32601, "message": "Method not found" })),
+                ("method_not_found", crate::method_not_found().error),
                 ("internal", json!({ "code": -32603, "message": "Internal error" })),
             ],
         };

@@ -15,6 +15,7 @@ pub const STAKE_PER_VOTE: u64 = 1_000_000;
 /// The least fee buys this much gas for each unit of the coin.
 pub const GAS_PER_COIN: u64 = 1_000_000_000;
 pub const MAX_MEMO_BYTES: usize = 256;
+pub const VALIDATORS: usize = 4;
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -37,6 +38,10 @@ pub struct Network {
     /// By falling power.
     pub validators: Vec<Validator>,
     pub fee_collector: String,
+    /// These stand for hashes of things that no block changes.
+    pub validators_hash: [u8; 32],
+    pub consensus_hash: [u8; 32],
+    node_id: [u8; 32],
 }
 
 pub struct Validator {
@@ -71,9 +76,11 @@ impl Network {
                 address,
             }
         };
-        let validators = (1..=4).map(validator).collect();
+        let validators = (1..=VALIDATORS as u8).map(validator).collect();
         let fee_collector = bech32(&prefix, &sha256(&[b"fee_collector"])[..20]);
-        Ok(Self { chain_id, denom, prefix, validators, fee_collector })
+        let [validators_hash, consensus_hash, node_id] =
+            ["validators", "consensus", "node"].map(|name| sha256(&[chain_id.as_bytes(), name.as_bytes()]));
+        Ok(Self { chain_id, denom, prefix, validators, fee_collector, validators_hash, consensus_hash, node_id })
     }
 
     pub fn address(&self, bytes: &[u8]) -> String {
@@ -103,17 +110,12 @@ impl Network {
         &self.validators[(height % self.validators.len() as u64) as usize]
     }
 
-    /// Stands for a hash of something that no block changes.
-    pub fn constant(&self, name: &str) -> [u8; 32] {
-        sha256(&[self.chain_id.as_bytes(), name.as_bytes()])
-    }
-
     /// The same on every provider, so that a router which compares their answers finds them equal.
     pub fn node_info(&self, dialect: Dialect) -> Value {
         let id = if dialect == Dialect::Sdk { "default_node_id" } else { "id" };
         json!({
             "protocol_version": { "p2p": "8", "block": "11", "app": "0" },
-            id: const_hex::encode(&self.constant("node")[..20]),
+            id: const_hex::encode(&self.node_id[..20]),
             "listen_addr": "tcp://0.0.0.0:26656",
             "network": self.chain_id,
             "version": "0.38.17",

@@ -6,7 +6,7 @@ use k256::ecdsa::{Signature, VerifyingKey};
 use ripemd::{Digest, Ripemd160};
 use serde_json::{Value, json};
 
-use super::encoding::{from_base64, list, sha256, text};
+use super::encoding::{from_base64, list, sha256, text, unsigned};
 use super::network::{GAS_PER_COIN, MAX_MEMO_BYTES, Network, account_number};
 
 pub const MSG_SEND: &str = "/cosmos.bank.v1beta1.MsgSend";
@@ -63,10 +63,6 @@ fn coins(coins: &Value) -> Result<Vec<Coin>, Rejection> {
         Err(_) => reject(10, format!("{}{}: invalid coins", text(&coin["amount"]), text(&coin["denom"]))),
     };
     list(coins).iter().map(coin).collect()
-}
-
-fn unsigned(number: &Value) -> u64 {
-    text(number).parse().unwrap_or(0)
 }
 
 fn kind(name: &str) -> chainsim_proto::MessageDescriptor {

@@ -140,7 +140,7 @@ impl Chain for Lightning {
             "decodepayreq" => invoices::decode(network, args)?,
             "payinvoice" => self.invoices.pay(view, &mut self.channels, network, args)?,
             "listpayments" => self.invoices.list_payments(),
-            _ => return Err(Failure::new(-32601, "Method not found")),
+            _ => return Err(crate::method_not_found()),
         };
         Ok(Payload::json(&result))
     }

@@ -1,14 +1,16 @@
 //! Calls about accounts. All are the System Program's, and hold only lamports.
 
 use chainsim_engine::Call;
-use chainsim_engine::chain::Failure;
+use chainsim_engine::chain::{Answer, Failure};
+use serde::Serialize;
 use serde_json::{Value, json};
 use solana_transaction::Address;
 
-use super::node::{Node, in_context};
+use super::node::{Node, in_context, written_in_context};
 use super::render;
 use super::request::{Args, Config, Encoding};
 use super::runtime::{self, COMPUTE_BUDGET, SYSTEM_PROGRAM};
+use crate::writer::Writer;
 
 pub(super) fn get_rent_exemption(args: Args) -> Result<Value, Failure> {
     const LARGEST_ACCOUNT: u64 = 10 << 20;
@@ -26,11 +28,9 @@ pub(super) fn is_listed(program: &Address, config: &Config, address: &Address) -
 }
 
 impl Node<'_> {
-    fn account(&self, address: &Address, slot: u64, encoding: Option<Encoding>) -> Value {
-        match self.balance(address, slot) {
-            0 => Value::Null,
-            lamports => render::account(address, lamports, encoding),
-        }
+    fn account(&self, address: &Address, slot: u64, encoding: Option<Encoding>) -> Option<impl Serialize> {
+        let lamports = self.balance(address, slot);
+        (lamports > 0).then(|| render::account(address, lamports, encoding))
     }
 
     /// The accounts that sent transactions have touched and left funded.
@@ -39,33 +39,36 @@ impl Node<'_> {
         balances.filter(|(_, lamports)| *lamports > 0)
     }
 
-    pub fn get_balance(&self, args: Args) -> Result<Value, Failure> {
+    pub fn get_balance(&self, args: Args) -> Answer {
         let (address, slot) = (args.key(0)?, self.bank(&args.config(1)?)?);
         Ok(in_context(slot, self.balance(&address, slot)))
     }
 
-    pub fn get_account_info(&self, args: Args) -> Result<Value, Failure> {
+    pub fn get_account_info(&self, args: Args) -> Answer {
         let (address, config) = (args.key(0)?, args.config(1)?);
         let slot = self.bank(&config)?;
         Ok(in_context(slot, self.account(&address, slot, config.encoding)))
     }
 
-    pub fn get_multiple_accounts(&self, args: Args) -> Result<Value, Failure> {
+    pub fn get_multiple_accounts(&self, args: Args) -> Answer {
         let (addresses, config) = (args.keys(0, 100)?, args.config(1)?);
         let (slot, encoding) = (self.bank(&config)?, config.encoding.or(Some(Encoding::Base64)));
-        Ok(in_context(slot, addresses.iter().map(|address| self.account(address, slot, encoding)).collect::<Value>()))
+        Ok(in_context(slot, addresses.iter().map(|address| self.account(address, slot, encoding)).collect::<Vec<_>>()))
     }
 
-    pub fn get_program_accounts(&self, args: Args) -> Result<Value, Failure> {
+    pub fn get_program_accounts(&self, args: Args) -> Answer {
         let (program, config) = (args.key(0)?, args.config(1)?);
         let slot = self.bank(&config)?;
-        let show = |(address, lamports): (&Address, u64)| json!({ "pubkey": address.to_string(), "account": render::account(address, lamports, config.encoding) });
-        let accounts: Value =
-            self.funded(slot).filter(|(address, _)| is_listed(&program, &config, address)).map(show).collect();
-        Ok(if config.with_context == Some(true) { in_context(slot, accounts) } else { accounts })
+        let listed = self.funded(slot).filter(|(address, _)| is_listed(&program, &config, address));
+        let write = |out: &mut Writer| {
+            out.objects(listed, |out, (address, lamports)| {
+                render::keyed_account(out, address, lamports, config.encoding)
+            });
+        };
+        Ok(if config.with_context == Some(true) { written_in_context(slot, write) } else { Writer::payload(write) })
     }
 
-    pub fn get_largest_accounts(&self, args: Args) -> Result<Value, Failure> {
+    pub fn get_largest_accounts(&self, args: Args) -> Answer {
         let (slot, faucet) = (self.bank(&args.config(0)?)?, self.address_of("faucet"));
         let others = self.funded(slot).filter(|(address, _)| **address != faucet);
         let mut accounts: Vec<_> = others.chain([(&faucet, self.balance(&faucet, slot))]).collect();
@@ -75,14 +78,14 @@ impl Node<'_> {
         Ok(in_context(slot, accounts.into_iter().take(20).map(show).collect::<Value>()))
     }
 
-    pub fn get_token_accounts(&self, args: Args) -> Result<Value, Failure> {
+    pub fn get_token_accounts(&self, args: Args) -> Answer {
         args.key::<Address>(0)?;
         args.required::<chainsim_engine::Object>(1)?;
         Ok(in_context(self.bank(&args.config(2)?)?, json!([])))
     }
 
     /// No account is a mint or holds tokens.
-    pub fn get_token_detail(&self, call: &Call, args: Args) -> Result<Value, Failure> {
+    pub fn get_token_detail(&self, call: &Call, args: Args) -> Answer {
         let (address, slot) = (args.key(0)?, self.bank(&args.config(1)?)?);
         let why = match call.method.as_str() {
             _ if self.balance(&address, slot) == 0 => "could not find account",

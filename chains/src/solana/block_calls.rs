@@ -10,6 +10,7 @@ use super::ledger::Landed;
 use super::node::{BLOCKHASH_LIFE, Node, in_context};
 use super::request::{Args, Config, Details};
 use super::{Commitment, render};
+use crate::writer::Writer;
 
 const MAX_RANGE: u64 = 500_000;
 
@@ -19,50 +20,45 @@ impl Node<'_> {
         json!({ "blockhash": self.blockhash(slot).to_string(), "lastValidBlockHeight": last_valid })
     }
 
-    pub fn get_latest_blockhash(&self, args: Args) -> Result<Value, Failure> {
+    pub fn get_latest_blockhash(&self, args: Args) -> Answer {
         let slot = self.bank(&args.config(0)?)?;
         Ok(in_context(slot, self.latest_blockhash(slot)))
     }
 
-    pub fn is_blockhash_valid(&self, args: Args) -> Result<Value, Failure> {
+    pub fn is_blockhash_valid(&self, args: Args) -> Answer {
         let slot = self.bank(&args.config(1)?)?;
         Ok(in_context(slot, self.is_recent(&args.key(0)?, slot)))
     }
 
-    pub fn get_block(&self, args: Args) -> Result<Value, Failure> {
+    pub fn get_block(&self, args: Args) -> Answer {
         let (slot, config) = (args.required(0)?, args.config(1)?);
         self.check_block(slot, config.at_least_confirmed()?)?;
         self.block(slot, &config, || self.transactions(slot))
     }
 
-    pub fn block(
-        &self,
-        slot: u64,
-        config: &Config,
-        transactions: impl Fn() -> Vec<Arc<Landed>>,
-    ) -> Result<Value, Failure> {
-        let parent = self.slots.parent(slot);
-        let mut block = json!({
-            "previousBlockhash": self.blockhash(parent).to_string(),
-            "blockhash": self.blockhash(slot).to_string(),
-            "parentSlot": parent,
-            "blockTime": self.block_time(slot),
-            "blockHeight": u64::try_from(self.block_height(slot)).ok(),
-        });
-        match config.transaction_details.unwrap_or(Details::Full) {
-            Details::None => {}
-            Details::Signatures => {
-                block["signatures"] = transactions().iter().map(|landed| landed.signature().to_string()).collect();
+    pub fn block(&self, slot: u64, config: &Config, transactions: impl FnOnce() -> Vec<Arc<Landed>>) -> Answer {
+        let (parent, mut out) = (self.slots.parent(slot), Writer::new());
+        out.object(|out| {
+            out.key("previousBlockhash").base58(&self.view.hash(parent)).key("blockhash").base58(&self.view.hash(slot));
+            out.key("parentSlot").value(parent).key("blockTime").value(self.block_time(slot));
+            out.key("blockHeight").value(u64::try_from(self.block_height(slot)).ok());
+            match config.transaction_details.unwrap_or(Details::Full) {
+                Details::None => {}
+                Details::Signatures => {
+                    out.key("signatures").each(transactions(), |out, landed| out.signature(&landed.signature()));
+                }
+                Details::Full | Details::Accounts => out.key("transactions").list(|out| {
+                    transactions()
+                        .iter()
+                        .try_for_each(|landed| out.object(|out| render::transaction(out, landed, config)))
+                })?,
             }
-            Details::Full | Details::Accounts => {
-                let shown = transactions().into_iter().map(|landed| render::transaction(&landed, config));
-                block["transactions"] = shown.collect::<Result<_, _>>()?;
+            if config.rewards.or(config.show_rewards).unwrap_or(true) {
+                out.key("rewards").begin(b"[]");
             }
-        }
-        if config.rewards.or(config.show_rewards).unwrap_or(true) {
-            block["rewards"] = json!([]);
-        }
-        Ok(block)
+            Ok::<_, Failure>(())
+        })?;
+        Ok(out.finish())
     }
 
     pub fn get_block_time(&self, args: Args) -> Result<Value, Failure> {

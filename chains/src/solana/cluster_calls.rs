@@ -10,6 +10,7 @@ use super::node::{Node, VERSION, in_context};
 use super::request::Args;
 use super::seeded::FAUCET_LAMPORTS;
 use super::{Commitment, errors};
+use crate::writer::Writer;
 
 pub(super) const STAKE: u64 = 100_000_000_000_000_000;
 const EPOCH_SLOTS: u64 = 432_000;
@@ -66,26 +67,26 @@ impl Node<'_> {
                     &known.then(|| BTreeMap::from([(identity(), Vec::from_iter(0..EPOCH_SLOTS))])),
                 ));
             }
-            "getBlockProduction" => self.block_production(args)?,
+            "getBlockProduction" => return self.block_production(args),
             "getVoteAccounts" => self.vote_accounts(bank()?),
             "getMaxRetransmitSlot" | "getMaxShredInsertSlot" => newest().into(),
             "getHighestSnapshotSlot" => {
                 let rounded = |step| self.slots.at_or_before(self.slot(Commitment::Finalized) / step * step);
                 json!({ "full": rounded(25_000), "incremental": rounded(100) })
             }
-            "getRecentPerformanceSamples" => self.performance_samples(args.optional(0)?.unwrap_or(720))?,
+            "getRecentPerformanceSamples" => return self.performance_samples(args.optional(0)?.unwrap_or(720)),
             "getRecentPrioritizationFees" => {
                 let recent = (newest().saturating_sub(149)..=newest()).filter(|slot| self.slots.has_block(*slot));
-                recent.map(|slot| json!({ "slot": slot, "prioritizationFee": 0 })).collect()
+                let fee = |out: &mut Writer, slot| _ = out.key("slot").value(slot).key("prioritizationFee").value(0);
+                return Ok(Writer::payload(|out| out.objects(recent, fee)));
             }
             "getSupply" => {
                 let total = FAUCET_LAMPORTS + STAKE;
-                in_context(
-                    bank()?,
-                    json!({ "total": total, "circulating": total, "nonCirculating": 0, "nonCirculatingAccounts": [] }),
-                )
+                let supply =
+                    json!({ "total": total, "circulating": total, "nonCirculating": 0, "nonCirculatingAccounts": [] });
+                return Ok(in_context(bank()?, supply));
             }
-            "getStakeMinimumDelegation" => in_context(bank()?, 1),
+            "getStakeMinimumDelegation" => return Ok(in_context(bank()?, 1)),
             "getInflationGovernor" => {
                 json!({ "initial": 0.08, "terminal": 0.015, "taper": 0.15, "foundation": 0.0, "foundationTerm": 0.0 })
             }
@@ -93,7 +94,7 @@ impl Node<'_> {
                 json!({ "total": 0.04, "validator": 0.04, "foundation": 0.0, "epoch": newest() / EPOCH_SLOTS })
             }
             "getInflationReward" => vec![Value::Null; args.keys::<Address>(0, 1000)?.len()].into(),
-            _ => return Err(errors::method_not_found()),
+            _ => return Err(crate::method_not_found()),
         };
         Ok(Payload::json(&result))
     }
@@ -109,7 +110,7 @@ impl Node<'_> {
         })
     }
 
-    fn block_production(&self, args: Args) -> Result<Value, Failure> {
+    fn block_production(&self, args: Args) -> Answer {
         let config = args.config(0)?;
         let slot = self.bank(&config)?;
         let (first, last) = match config.range {
@@ -145,23 +146,20 @@ impl Node<'_> {
     }
 
     /// Each covers 150 slots, which is a minute at the real pace.
-    fn performance_samples(&self, limit: usize) -> Result<Value, Failure> {
+    fn performance_samples(&self, limit: usize) -> Answer {
         const SLOTS: u64 = 150;
         if limit > 720 {
             return Err(Failure::invalid_params("Invalid limit; max 720"));
         }
-        let sample = |end: u64| {
+        let sample = |out: &mut Writer, end: u64| {
             let (first, last) = ((end - 1) * SLOTS, end * SLOTS);
             let blocks = self.slots.blocks_up_to(last) - self.slots.blocks_up_to(first);
             let count = blocks * u64::from(self.options.transactions_per_block);
-            json!({
-                "slot": last,
-                "numSlots": SLOTS,
-                "numTransactions": count,
-                "numNonVoteTransactions": count,
-                "samplePeriodSecs": self.block_time(last).abs_diff(self.block_time(first)).clamp(1, u16::MAX.into()),
-            })
+            let seconds = self.block_time(last).abs_diff(self.block_time(first)).clamp(1, u16::MAX.into());
+            out.key("slot").value(last).key("numSlots").value(SLOTS).key("numTransactions").value(count);
+            out.key("numNonVoteTransactions").value(count).key("samplePeriodSecs").value(seconds);
         };
-        Ok((1..=self.slot(Commitment::Processed) / SLOTS).rev().take(limit).map(sample).collect())
+        let ends = (1..=self.slot(Commitment::Processed) / SLOTS).rev().take(limit);
+        Ok(Writer::payload(|out| out.objects(ends, sample)))
     }
 }

@@ -6,10 +6,7 @@ use serde_json::{Value, json};
 
 use super::render;
 use super::runtime::TransactionError;
-
-pub(super) fn method_not_found() -> Failure {
-    Failure::new(-32601, "Method not found")
-}
+use crate::method_not_found;
 
 pub(super) fn behind(slots: u64) -> Failure {
     Failure::new(-32005, format!("Node is behind by {slots} slots")).with_data(json!({ "numSlotsBehind": slots }))

@@ -23,6 +23,8 @@ pub(super) struct Landed {
     pub block: BlockId,
     pub index: u32,
     pub outcome: Outcome,
+    /// How many sent transactions its chain holds, up to and with this one. 0 for a seeded one.
+    pub sent_count: u64,
 }
 
 impl Landed {
@@ -32,6 +34,12 @@ impl Landed {
 
     pub fn keys(&self) -> &[Address] {
         self.transaction.message.static_account_keys()
+    }
+
+    /// The accounts whose balance it changed.
+    pub fn changed(&self) -> impl Iterator<Item = &Address> {
+        let balances = self.outcome.before.iter().zip(&self.outcome.after);
+        self.keys().iter().zip(balances).filter(|(_, (before, after))| before != after).map(|(key, _)| key)
     }
 
     /// An account's balance before and after.
@@ -55,7 +63,7 @@ pub(super) struct Ledger {
     pub submitted: u32,
     pub by_block: BTreeMap<BlockId, Vec<Arc<Landed>>>,
     pub by_signature: BTreeMap<Signature, Vec<Arc<Landed>>>,
-    /// In the order of landing, so the last that a node has gives the balance.
+    /// In the order of landing, which is that of their slots, so the last that a node has gives the balance.
     pub by_address: BTreeMap<Address, Vec<Arc<Landed>>>,
 }
 
@@ -112,7 +120,7 @@ impl Ledger {
         }
         let outcome = runtime::execute(&transaction.message, |address| node.balance(address, slot)).ok()?;
         let index = node.seeded_count(slot) + self.by_block.get(&block).map_or(0, Vec::len) as u32;
-        let landed = Arc::new(Landed { transaction, block, index, outcome });
+        let landed = Arc::new(Landed { transaction, block, index, outcome, sent_count: node.sent_count(slot) + 1 });
         self.by_block.entry(block).or_default().push(landed.clone());
         self.by_signature.entry(landed.signature()).or_default().push(landed.clone());
         landed.keys().iter().for_each(|address| self.by_address.entry(*address).or_default().push(landed.clone()));

@@ -19,6 +19,7 @@ use chainsim_engine::chain::{self, Answer, Chain, Failure, News, Note, Payload, 
 use chainsim_engine::topology::Interface;
 use chainsim_engine::{Call, Object, Refusal, parse};
 use serde::Deserialize;
+use serde_json::Value;
 use solana_transaction::Hash;
 
 use self::ledger::Ledger;
@@ -29,8 +30,6 @@ use crate::Setup;
 use crate::classic::{SolanaLogic, decorate};
 
 const MAX_PER_BLOCK: u32 = 2000;
-/// How deep a fork can be, on a chain that does not say when its slots are final.
-const LOCKOUT: u64 = 32;
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -89,47 +88,52 @@ impl Chain for Solana {
             websocket: Some(Interface::JsonRpc),
             start: 419_709_627,
             block_time_ms: 400,
-            max_reorg_depth: Some(self.options.finalized_lag_slots).filter(|lag| *lag > 0).unwrap_or(LOCKOUT),
+            max_reorg_depth: self.options.finalized_lag_slots,
             commands: &[],
         }
     }
 
     fn answer(&mut self, view: &View, call: &Call) -> Answer {
         let (node, args) = (self.node(view), Args::of(call)?);
-        let result = match call.method.as_str() {
-            "getSlot" => node.bank(&args.config(0)?)?.into(),
-            "getBlockHeight" => node.block_height(node.bank(&args.config(0)?)?).max(0).into(),
-            "getLatestBlockhash" => node.get_latest_blockhash(args)?,
-            "isBlockhashValid" => node.is_blockhash_valid(args)?,
-            "getBlock" => node.get_block(args)?,
-            "getBlockTime" => node.get_block_time(args)?,
-            "getBlocks" => return node.get_blocks(args),
-            "getBlocksWithLimit" => return node.get_blocks_with_limit(args),
-            "getBlockCommitment" => node.get_block_commitment(args)?,
-            "getFirstAvailableBlock" | "minimumLedgerSlot" => node.first_available().into(),
+        let json = |result: Value| Payload::json(&result);
+        let bank = || node.bank(&args.config(0)?);
+        match call.method.as_str() {
+            "getSlot" => Ok(Payload::json(&bank()?)),
+            "getBlockHeight" => Ok(Payload::json(&node.block_height(bank()?).max(0))),
+            "getLatestBlockhash" => node.get_latest_blockhash(args),
+            "isBlockhashValid" => node.is_blockhash_valid(args),
+            "getBlock" => node.get_block(args),
+            "getBlockTime" => node.get_block_time(args).map(json),
+            "getBlocks" => node.get_blocks(args),
+            "getBlocksWithLimit" => node.get_blocks_with_limit(args),
+            "getBlockCommitment" => node.get_block_commitment(args).map(json),
+            "getFirstAvailableBlock" | "minimumLedgerSlot" => Ok(Payload::json(&node.first_available())),
 
-            "getBalance" => node.get_balance(args)?,
-            "getAccountInfo" => node.get_account_info(args)?,
-            "getMultipleAccounts" => node.get_multiple_accounts(args)?,
-            "getProgramAccounts" => node.get_program_accounts(args)?,
-            "getLargestAccounts" => node.get_largest_accounts(args)?,
-            "getTokenAccountsByOwner" | "getTokenAccountsByDelegate" => node.get_token_accounts(args)?,
+            "getBalance" => node.get_balance(args),
+            "getAccountInfo" => node.get_account_info(args),
+            "getMultipleAccounts" => node.get_multiple_accounts(args),
+            "getProgramAccounts" => node.get_program_accounts(args),
+            "getLargestAccounts" => node.get_largest_accounts(args),
+            "getTokenAccountsByOwner" | "getTokenAccountsByDelegate" => node.get_token_accounts(args),
             "getTokenAccountBalance" | "getTokenSupply" | "getTokenLargestAccounts" => {
-                node.get_token_detail(call, args)?
+                node.get_token_detail(call, args)
             }
-            "getMinimumBalanceForRentExemption" => account_calls::get_rent_exemption(args)?,
+            "getMinimumBalanceForRentExemption" => account_calls::get_rent_exemption(args).map(json),
 
-            "getTransaction" => node.get_transaction(args)?,
-            "getSignatureStatuses" => node.get_signature_statuses(args)?,
-            "getSignaturesForAddress" => node.get_signatures_for_address(args)?,
-            "getTransactionCount" => node.transaction_count(node.bank(&args.config(0)?)?).into(),
-            "getFeeForMessage" => node.get_fee_for_message(args)?,
-            "simulateTransaction" => node.simulate_transaction(args)?,
-            "sendTransaction" => node.check_sent(args).and_then(|sent| self.ledger.submit(view, sent))?,
-            "requestAirdrop" => node.airdrop(args).and_then(|sent| self.ledger.submit(view, sent))?,
-            method => return node.about_cluster(method, args),
-        };
-        Ok(Payload::json(&result))
+            "getTransaction" => node.get_transaction(args),
+            "getSignatureStatuses" => node.get_signature_statuses(args),
+            "getSignaturesForAddress" => node.get_signatures_for_address(args),
+            "getTransactionCount" => Ok(Payload::json(&node.transaction_count(bank()?))),
+            "getFeeForMessage" => node.get_fee_for_message(args),
+            "simulateTransaction" => node.simulate_transaction(args),
+            "sendTransaction" => node.check_sent(args).and_then(|sent| self.ledger.submit(view, sent)).map(json),
+            "requestAirdrop" => node.airdrop(args).and_then(|sent| self.ledger.submit(view, sent)).map(json),
+            method => node.about_cluster(method, args),
+        }
+    }
+
+    fn finality_option(&self) -> Option<&'static str> {
+        Some("finalized_lag_slots")
     }
 
     fn error_stubs(&self, _interface: Interface) -> Object {
@@ -156,7 +160,7 @@ impl Chain for Solana {
 
     fn pushes(&mut self, view: &View, call: &Call, news: News) -> Vec<Payload> {
         let (News::Block(height), Ok(topic)) = (news, subscriptions::Topic::of(call)) else { return Vec::new() };
-        self.node(view).hear(&topic, height).iter().map(Payload::json).collect()
+        self.node(view).hear(&topic, height)
     }
 
     fn pushes_once(&self, call: &Call) -> bool {

@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use chainsim_engine::chain::{Failure, View};
-use serde_json::{Value, json};
+use chainsim_engine::chain::{BlockId, Failure, Payload, View};
+use serde::Serialize;
 use solana_transaction::{Address, Hash, Signature};
 
 use super::ledger::{Landed, Ledger};
 use super::quirks::USUAL_GAP;
 use super::request::Config;
+use super::runtime::SYSTEM_PROGRAM;
 use super::slots::Slots;
 use super::{Commitment, Options, Quirks, errors};
+use crate::writer::Writer;
 
 pub(super) const VERSION: &str = "2.3.13";
 /// A blockhash can be used for this many blocks.
@@ -24,10 +26,15 @@ pub(super) struct Node<'a> {
     pub slots: Slots,
 }
 
-pub(super) fn in_context(slot: u64, value: impl Into<Value>) -> Value {
-    let mut reply = json!({ "context": { "apiVersion": VERSION, "slot": slot } });
-    reply["value"] = value.into();
-    reply
+pub(super) fn in_context(slot: u64, value: impl Serialize) -> Payload {
+    written_in_context(slot, |out| _ = out.value(value))
+}
+
+pub(super) fn written_in_context(slot: u64, value: impl FnOnce(&mut Writer)) -> Payload {
+    Writer::of_fields(|out| {
+        out.key("context").object(|out| _ = out.key("apiVersion").plain(VERSION).key("slot").value(slot));
+        value(out.key("value"));
+    })
 }
 
 impl<'a> Node<'a> {
@@ -115,9 +122,9 @@ impl<'a> Node<'a> {
 
     /// Those that the node's chain holds up to a slot, newest first.
     fn held(&self, landed: Option<&'a Vec<Arc<Landed>>>, slot: u64) -> impl Iterator<Item = &'a Arc<Landed>> {
-        let holds =
-            move |landed: &&Arc<Landed>| landed.block.height <= slot && self.view.tip.lineage.contains(landed.block);
-        landed.into_iter().flatten().rev().filter(holds)
+        let landed = landed.map_or(&[][..], Vec::as_slice);
+        let up_to_slot = &landed[..landed.partition_point(|landed| landed.block.height <= slot)];
+        up_to_slot.iter().rev().filter(|landed| self.view.tip.lineage.contains(landed.block))
     }
 
     pub fn find(&self, signature: &Signature, slot: u64) -> Option<Arc<Landed>> {
@@ -141,9 +148,26 @@ impl<'a> Node<'a> {
         (0..self.seeded_count(slot)).map(|index| self.seeded(slot, index)).chain(sent).collect()
     }
 
+    /// Those of a block that name an account.
+    pub fn mentioning(&self, address: &Address, slot: u64) -> Vec<Arc<Landed>> {
+        let mut landed = match *address {
+            // Every seeded transfer names it, and no history lists those.
+            SYSTEM_PROGRAM => self.transactions(slot),
+            _ => self.history(address, slot).take_while(|landed| landed.block.height == slot).collect(),
+        };
+        landed.retain(|landed| landed.keys().contains(address));
+        landed.sort_by_key(|landed| landed.index);
+        landed
+    }
+
+    /// How many sent transactions the node's chain holds up to a slot.
+    pub fn sent_count(&self, slot: u64) -> u64 {
+        let mut blocks = self.ledger.by_block.range(..=BlockId { height: slot, branch: u32::MAX });
+        let newest = blocks.rfind(|(block, _)| self.view.tip.lineage.contains(**block));
+        newest.and_then(|(_, landed)| landed.last()).map_or(0, |last| last.sent_count)
+    }
+
     pub fn transaction_count(&self, slot: u64) -> u64 {
-        let blocks = self.ledger.by_block.iter().take_while(|(block, _)| block.height <= slot);
-        let sent = blocks.filter(|(block, _)| self.view.tip.lineage.contains(**block)).map(|(_, landed)| landed.len());
-        self.slots.blocks_up_to(slot) * u64::from(self.options.transactions_per_block) + sent.sum::<usize>() as u64
+        self.slots.blocks_up_to(slot) * u64::from(self.options.transactions_per_block) + self.sent_count(slot)
     }
 }

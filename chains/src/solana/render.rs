@@ -1,14 +1,27 @@
 //! Transactions and accounts in each of Agave's encodings.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use chainsim_engine::chain::Failure;
+use serde::Serialize;
 use serde_json::{Value, json};
-use solana_transaction::{Address, CompiledInstruction, InstructionError, VersionedMessage};
+use solana_transaction::{Address, CompiledInstruction, InstructionError, Signature, VersionedMessage};
 
 use super::errors;
 use super::ledger::Landed;
 use super::request::{Config, Details, Encoding};
 use super::runtime::{self, COMPUTE_BUDGET, Movement, Outcome, SYSTEM_PROGRAM, TransactionError};
+use crate::writer::Writer;
+
+impl Writer {
+    pub(super) fn address(&mut self, address: &Address) -> &mut Self {
+        self.base58(address.as_array())
+    }
+
+    pub(super) fn signature(&mut self, signature: &Signature) -> &mut Self {
+        let mut text = [0; five8::BASE58_ENCODED_64_MAX_LEN];
+        let length = five8::encode_64(signature.as_array(), &mut text);
+        self.plain(&text[..length.into()])
+    }
+}
 
 /// As serde writes these enums, for the variants that the runtime gives.
 pub(super) fn error(error: Option<&TransactionError>) -> Value {
@@ -27,8 +40,8 @@ pub(super) fn error(error: Option<&TransactionError>) -> Value {
     }
 }
 
-pub(super) fn status(outcome: &Outcome) -> Value {
-    outcome.error.as_ref().map_or(json!({ "Ok": null }), |why| json!({ "Err": error(Some(why)) }))
+pub(super) fn status(outcome: &Outcome) -> Result<(), Value> {
+    outcome.error.as_ref().map_or(Ok(()), |why| Err(error(Some(why))))
 }
 
 pub(super) fn simulation(failed: Option<&TransactionError>, logs: &[String], units: u64) -> Value {
@@ -44,25 +57,42 @@ pub(super) fn simulation(failed: Option<&TransactionError>, logs: &[String], uni
 }
 
 /// No account holds data.
-pub(super) fn account(address: &Address, lamports: u64, encoding: Option<Encoding>) -> Value {
-    let is_program = [SYSTEM_PROGRAM, COMPUTE_BUDGET].contains(address);
-    json!({
-        "lamports": lamports,
-        "data": match encoding.unwrap_or(Encoding::Binary) {
-            Encoding::Binary => json!(""),
-            Encoding::Base58 => json!(["", "base58"]),
-            Encoding::Base64Zstd => json!(["KLUv/QBYAQAA", "base64+zstd"]),
-            Encoding::Base64 | Encoding::Json | Encoding::JsonParsed => json!(["", "base64"]),
-        },
-        "owner": if is_program { "NativeLoader1111111111111111111111111111111" } else { "11111111111111111111111111111111" },
-        "executable": is_program,
-        "rentEpoch": u64::MAX,
-        "space": 0,
-    })
+pub(super) fn account(address: &Address, lamports: u64, encoding: Option<Encoding>) -> impl Serialize + use<> {
+    #[derive(Serialize)]
+    #[serde(untagged)]
+    enum Data {
+        Bare(&'static str),
+        Labelled(&'static str, &'static str),
+    }
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Account {
+        lamports: u64,
+        data: Data,
+        owner: &'static str,
+        executable: bool,
+        rent_epoch: u64,
+        space: u64,
+    }
+    let data = match encoding.unwrap_or(Encoding::Binary) {
+        Encoding::Binary => Data::Bare(""),
+        Encoding::Base58 => Data::Labelled("", "base58"),
+        Encoding::Base64Zstd => Data::Labelled("KLUv/QBYAQAA", "base64+zstd"),
+        Encoding::Base64 | Encoding::Json | Encoding::JsonParsed => Data::Labelled("", "base64"),
+    };
+    let executable = [SYSTEM_PROGRAM, COMPUTE_BUDGET].contains(address);
+    let owner =
+        if executable { "NativeLoader1111111111111111111111111111111" } else { "11111111111111111111111111111111" };
+    Account { lamports, data, owner, executable, rent_epoch: u64::MAX, space: 0 }
 }
 
-/// A transaction with its `meta`, as a block lists it.
-pub(super) fn transaction(landed: &Landed, config: &Config) -> Result<Value, Failure> {
+/// The fields of an account that is listed with its address.
+pub(super) fn keyed_account(out: &mut Writer, address: &Address, lamports: u64, encoding: Option<Encoding>) {
+    out.key("pubkey").address(address).key("account").value(account(address, lamports, encoding));
+}
+
+/// The fields of a transaction with its `meta`, as a block lists it.
+pub(super) fn transaction(out: &mut Writer, landed: &Landed, config: &Config) -> Result<(), Failure> {
     let (message, outcome) = (&landed.transaction.message, &landed.outcome);
     let version = match message {
         VersionedMessage::Legacy(_) => None,
@@ -72,100 +102,97 @@ pub(super) fn transaction(landed: &Landed, config: &Config) -> Result<Value, Fai
     if let Some(version) = version.filter(|_| version > config.max_supported_transaction_version) {
         return Err(errors::unsupported_version(version));
     }
-    let signatures = || landed.transaction.signatures.iter().map(ToString::to_string).collect::<Value>();
+    let signed = |out: &mut Writer, key, rest: fn(&mut Writer, &VersionedMessage)| {
+        out.object(|out| {
+            out.key("signatures").each(&landed.transaction.signatures, Writer::signature);
+            rest(out.key(key), message);
+        });
+    };
     let bytes = || wincode::serialize(&landed.transaction).expect("a sanitized transaction can be written");
     let (brief, encoding) =
         (config.transaction_details == Some(Details::Accounts), config.encoding.unwrap_or(Encoding::Json));
-    let transaction = match encoding {
-        _ if brief => json!({ "signatures": signatures(), "accountKeys": parsed_keys(message) }),
-        Encoding::Binary => bs58::encode(bytes()).into_string().into(),
-        Encoding::Base58 => json!([bs58::encode(bytes()).into_string(), "base58"]),
-        Encoding::Base64 | Encoding::Base64Zstd => json!([BASE64_STANDARD.encode(bytes()), "base64"]),
-        Encoding::Json => json!({ "signatures": signatures(), "message": raw_message(message) }),
-        Encoding::JsonParsed => json!({ "signatures": signatures(), "message": parsed_message(message) }),
-    };
-    let mut meta = json!({
-        "err": error(outcome.error.as_ref()),
-        "status": status(outcome),
-        "fee": outcome.fee,
-        "preBalances": outcome.before,
-        "postBalances": outcome.after,
-        "preTokenBalances": [],
-        "postTokenBalances": [],
-    });
-    if !brief {
-        meta["innerInstructions"] = json!([]);
-        meta["logMessages"] = json!(outcome.logs);
-        meta["rewards"] = json!([]);
-        meta["computeUnitsConsumed"] = outcome.units.into();
-        if encoding != Encoding::JsonParsed {
-            meta["loadedAddresses"] = json!({ "writable": [], "readonly": [] });
-        }
+    out.key("transaction");
+    match encoding {
+        _ if brief => signed(out, "accountKeys", parsed_keys),
+        Encoding::Binary => _ = out.plain(bs58::encode(bytes()).into_vec()),
+        Encoding::Base58 => out.list(|out| _ = out.plain(bs58::encode(bytes()).into_vec()).plain("base58")),
+        Encoding::Base64 | Encoding::Base64Zstd => out.list(|out| _ = out.base64(&bytes()).plain("base64")),
+        Encoding::Json => signed(out, "message", raw_message),
+        Encoding::JsonParsed => signed(out, "message", parsed_message),
     }
-    let mut shown = Value::from_iter([("transaction", transaction), ("meta", meta)]);
+    out.key("meta").object(|out| {
+        out.key("err").value(error(outcome.error.as_ref())).key("status").value(status(outcome));
+        out.key("fee").value(outcome.fee);
+        out.key("preBalances").value(&outcome.before).key("postBalances").value(&outcome.after);
+        out.key("preTokenBalances").begin(b"[]").key("postTokenBalances").begin(b"[]");
+        if !brief {
+            out.key("innerInstructions").begin(b"[]").key("logMessages").value(&outcome.logs);
+            out.key("rewards").begin(b"[]").key("computeUnitsConsumed").value(outcome.units);
+            if encoding != Encoding::JsonParsed {
+                out.key("loadedAddresses").begin(br#"{"writable":[],"readonly":[]}"#);
+            }
+        }
+    });
     if config.max_supported_transaction_version.is_some() {
-        shown["version"] = version.map_or("legacy".into(), Value::from);
+        out.key("version").value(version.map_or("legacy".into(), Value::from));
     }
-    Ok(shown)
+    Ok(())
 }
 
-fn with_lookups(message: &VersionedMessage, mut shown: Value) -> Value {
+/// The fields that end a message in either form.
+fn instructions(out: &mut Writer, message: &VersionedMessage, fields: impl Fn(&mut Writer, &CompiledInstruction)) {
+    out.key("recentBlockhash").base58(&message.recent_blockhash().to_bytes());
+    out.key("instructions").objects(message.instructions(), |out, instruction| {
+        fields(out, instruction);
+        out.key("stackHeight").value(1);
+    });
     if message.address_table_lookups().is_some() {
-        shown["addressTableLookups"] = json!([]);
+        out.key("addressTableLookups").begin(b"[]");
     }
-    shown
 }
 
-fn raw_message(message: &VersionedMessage) -> Value {
-    let instruction = |CompiledInstruction { program_id_index, accounts, data }: &_| {
-        let data = bs58::encode(data).into_string();
-        json!({ "programIdIndex": program_id_index, "accounts": accounts, "data": data, "stackHeight": 1 })
-    };
+fn raw_message(out: &mut Writer, message: &VersionedMessage) {
     let header = message.header();
-    let shown = json!({
-        "header": {
-            "numRequiredSignatures": header.num_required_signatures,
-            "numReadonlySignedAccounts": header.num_readonly_signed_accounts,
-            "numReadonlyUnsignedAccounts": header.num_readonly_unsigned_accounts,
-        },
-        "accountKeys": message.static_account_keys().iter().map(Address::to_string).collect::<Value>(),
-        "recentBlockhash": message.recent_blockhash().to_string(),
-        "instructions": message.instructions().iter().map(instruction).collect::<Value>(),
+    out.object(|out| {
+        out.key("header").object(|out| {
+            out.key("numRequiredSignatures").value(header.num_required_signatures);
+            out.key("numReadonlySignedAccounts").value(header.num_readonly_signed_accounts);
+            out.key("numReadonlyUnsignedAccounts").value(header.num_readonly_unsigned_accounts);
+        });
+        out.key("accountKeys").each(message.static_account_keys(), Writer::address);
+        instructions(out, message, |out, CompiledInstruction { program_id_index, accounts, data }| {
+            out.key("programIdIndex").value(program_id_index).key("accounts").value(accounts);
+            out.key("data").plain(bs58::encode(data).into_vec());
+        });
     });
-    with_lookups(message, shown)
 }
 
-fn parsed_keys(message: &VersionedMessage) -> Value {
-    let show = |(index, key): (usize, &Address)| {
-        let (writable, signer) = (runtime::is_writable(message, index), message.is_signer(index));
-        json!({ "pubkey": key.to_string(), "writable": writable, "signer": signer, "source": "transaction" })
-    };
-    message.static_account_keys().iter().enumerate().map(show).collect()
+fn parsed_keys(out: &mut Writer, message: &VersionedMessage) {
+    out.objects(message.static_account_keys().iter().enumerate(), |out, (index, key)| {
+        out.key("pubkey").address(key).key("writable").value(runtime::is_writable(message, index));
+        out.key("signer").value(message.is_signer(index)).key("source").plain("transaction");
+    });
 }
 
-fn parsed_message(message: &VersionedMessage) -> Value {
-    let key = |index: usize| message.static_account_keys()[index].to_string();
-    let instruction = |instruction: &CompiledInstruction| {
-        let program = runtime::program(message, instruction).to_string();
-        match runtime::movement(message, instruction) {
-            Some(Movement { from, to, lamports, creates: false }) => json!({
-                "program": "system",
-                "programId": program,
-                "parsed": { "type": "transfer", "info": { "source": key(from), "destination": key(to), "lamports": lamports } },
-                "stackHeight": 1,
-            }),
-            _ => json!({
-                "programId": program,
-                "accounts": instruction.accounts.iter().map(|index| key(usize::from(*index))).collect::<Value>(),
-                "data": bs58::encode(&instruction.data).into_string(),
-                "stackHeight": 1,
-            }),
-        }
-    };
-    let shown = json!({
-        "accountKeys": parsed_keys(message),
-        "recentBlockhash": message.recent_blockhash().to_string(),
-        "instructions": message.instructions().iter().map(instruction).collect::<Value>(),
+fn parsed_message(out: &mut Writer, message: &VersionedMessage) {
+    let keys = message.static_account_keys();
+    out.object(|out| {
+        parsed_keys(out.key("accountKeys"), message);
+        instructions(out, message, |out, instruction| {
+            let program = runtime::program(message, instruction);
+            if let Some(Movement { from, to, lamports, creates: false }) = runtime::movement(message, instruction) {
+                out.key("program").plain("system").key("programId").address(&program);
+                out.key("parsed").object(|out| {
+                    out.key("type").plain("transfer").key("info").object(|out| {
+                        out.key("source").address(&keys[from]).key("destination").address(&keys[to]);
+                        out.key("lamports").value(lamports);
+                    });
+                });
+            } else {
+                out.key("programId").address(&program);
+                out.key("accounts").each(&instruction.accounts, |out, at| out.address(&keys[usize::from(*at)]));
+                out.key("data").plain(bs58::encode(&instruction.data).into_vec());
+            }
+        });
     });
-    with_lookups(message, shown)
 }

@@ -108,13 +108,13 @@ pub(super) fn execute(
     check_rent(&before, &charged)?;
     let (mut after, mut logs, mut units) = (charged.clone(), Vec::new(), 0);
     let ran = message.instructions().iter().enumerate().try_for_each(|(index, instruction)| {
-        let program = program(message, instruction);
+        let program = program(message, instruction).to_string();
         units += INSTRUCTION_UNITS;
-        logs.push(format!("Program {program} invoke [1]"));
+        logs.push(["Program ", &program, " invoke [1]"].concat());
         let moved =
             movement(message, instruction).map_or(Ok(()), |movement| shift(message, movement, &mut after, &mut logs));
         logs.push(match &moved {
-            Ok(()) => format!("Program {program} success"),
+            Ok(()) => ["Program ", &program, " success"].concat(),
             Err(error) => format!("Program {program} failed: {error}"),
         });
         moved.map_err(|error| TransactionError::InstructionError(index as u8, error))

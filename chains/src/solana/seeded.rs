@@ -39,7 +39,7 @@ impl Node<'_> {
         let balance =
             |address: &Address| if *address == payer { PAYER_LAMPORTS } else { u64::from(*address == SYSTEM_PROGRAM) };
         let outcome = runtime::execute(&transaction.message, balance).expect("a seeded payer can pay");
-        Arc::new(Landed { transaction, block: self.view.id(slot), index, outcome })
+        Arc::new(Landed { transaction, block: self.view.id(slot), index, outcome, sent_count: 0 })
     }
 
     /// The slot and index of the transfer that 32 bytes of some kind belong to.

@@ -1,19 +1,19 @@
 //! What a WebSocket subscriber hears as slots reach its commitment.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use chainsim_engine::Call;
-use chainsim_engine::chain::Failure;
+use chainsim_engine::chain::{Failure, Payload};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use solana_transaction::{Address, Signature};
 
 use super::account_calls::is_listed;
-use super::ledger::Landed;
 use super::node::Node;
 use super::request::{self, Args, Config};
-use super::{Commitment, errors, render};
+use super::runtime::SYSTEM_PROGRAM;
+use super::{Commitment, render};
+use crate::writer::Writer;
 
 pub(super) struct Topic {
     subject: Subject,
@@ -63,7 +63,7 @@ impl Topic {
             "programSubscribe" => Subject::Program(args.key(0)?),
             "logsSubscribe" => Subject::Logs(mentioned(args)?),
             "blockSubscribe" => config.at_least_confirmed().and(mentioned(args)).map(Subject::Blocks)?,
-            _ => return Err(errors::method_not_found()),
+            _ => return Err(crate::method_not_found()),
         };
         if let Subject::Slots = subject {
             config.commitment = Some(Commitment::Processed);
@@ -74,64 +74,66 @@ impl Topic {
 
 impl Node<'_> {
     /// The pushes that are due when the provider's tip reaches a height.
-    pub fn hear(&self, Topic { subject, config }: &Topic, height: u64) -> Vec<Value> {
+    pub fn hear(&self, Topic { subject, config }: &Topic, height: u64) -> Vec<Payload> {
         let at = |height, commitment| self.quirks.slot(self.view, height, commitment);
         let commitment = config.commitment.unwrap_or_default();
         let slot = at(height, commitment);
         if slot == at(height - 1, commitment) || !self.slots.has_block(slot) || self.was_announced(height, slot) {
             return Vec::new();
         }
-        let push = |value: Value| json!({ "context": { "slot": slot }, "value": value });
-        let mentioning = |address: &Option<Address>| {
-            let mut landed = self.transactions(slot);
-            landed.retain(|landed| address.is_none_or(|address| landed.keys().contains(&address)));
-            landed
+        let push = |value: &dyn Fn(&mut Writer)| {
+            Writer::of_fields(|out| {
+                out.key("context").object(|out| _ = out.key("slot").value(slot));
+                value(out.key("value"));
+            })
         };
-        let account = |address: &Address| render::account(address, self.balance(address, slot), config.encoding);
+        let push_fields = |fields: &dyn Fn(&mut Writer)| push(&|out| out.object(fields));
+        let mentioning = |address: &Option<Address>| {
+            address.map_or_else(|| self.transactions(slot), |it| self.mentioning(&it, slot))
+        };
         match subject {
             Subject::Slots => {
                 let root = self.slots.at_or_before(at(height, Commitment::Finalized));
-                vec![json!({ "parent": self.slots.parent(slot), "root": root, "slot": slot })]
+                vec![Payload::json(&json!({ "parent": self.slots.parent(slot), "root": root, "slot": slot }))]
             }
-            Subject::Roots => vec![slot.into()],
-            Subject::Signature(signature) => {
-                let outcome =
-                    |landed: Arc<Landed>| push(json!({ "err": render::error(landed.outcome.error.as_ref()) }));
-                self.find(signature, slot).map(outcome).into_iter().collect()
-            }
+            Subject::Roots => vec![Payload::json(&slot)],
+            Subject::Signature(signature) => Vec::from_iter(self.find(signature, slot).map(|landed| {
+                push_fields(&|out| _ = out.key("err").value(render::error(landed.outcome.error.as_ref())))
+            })),
             Subject::Account(address) => {
-                let changed = self.balance(address, slot) != self.balance(address, self.slots.parent(slot));
-                changed.then(|| push(account(address))).into_iter().collect()
+                let lamports = self.balance(address, slot);
+                let changed = lamports != self.balance(address, self.slots.parent(slot));
+                let account = || push(&|out| _ = out.value(render::account(address, lamports, config.encoding)));
+                Vec::from_iter(changed.then(account))
             }
             Subject::Program(program) => {
-                let landed = self.transactions(slot);
-                let changed = landed.iter().flat_map(|landed| {
-                    landed
-                        .keys()
-                        .iter()
-                        .filter(|key| matches!(landed.balances(key), (before, after) if before != after))
-                });
+                // No other program owns an account.
+                let landed = if *program == SYSTEM_PROGRAM { self.transactions(slot) } else { Vec::new() };
+                let changed = landed.iter().flat_map(|landed| landed.changed());
                 let listed: BTreeSet<_> = changed.filter(|address| is_listed(program, config, address)).collect();
-                listed
-                    .into_iter()
-                    .map(|key| push(json!({ "pubkey": key.to_string(), "account": account(key) })))
-                    .collect()
+                let account =
+                    |key| push_fields(&|out| render::keyed_account(out, key, self.balance(key, slot), config.encoding));
+                listed.into_iter().map(account).collect()
             }
-            Subject::Logs(address) => {
-                let logs = |landed: Arc<Landed>| {
-                    let err = render::error(landed.outcome.error.as_ref());
-                    push(
-                        json!({ "signature": landed.signature().to_string(), "err": err, "logs": landed.outcome.logs }),
-                    )
-                };
-                mentioning(address).into_iter().map(logs).collect()
-            }
+            Subject::Logs(address) => (mentioning(address).iter())
+                .map(|landed| {
+                    push_fields(&|out| {
+                        out.key("signature").signature(&landed.signature());
+                        out.key("err").value(render::error(landed.outcome.error.as_ref()));
+                        out.key("logs").value(&landed.outcome.logs);
+                    })
+                })
+                .collect(),
             Subject::Blocks(address) => match mentioning(address) {
                 landed if landed.is_empty() && address.is_some() => Vec::new(),
-                landed => vec![push(match self.block(slot, config, || landed.clone()) {
-                    Ok(block) => json!({ "slot": slot, "block": block, "err": null }),
-                    Err(_) => json!({ "slot": slot, "block": null, "err": { "UnsupportedTransactionVersion": 0 } }),
-                })],
+                landed => {
+                    let block = self.block(slot, config, || landed);
+                    let err = block.is_err().then(|| json!({ "UnsupportedTransactionVersion": 0 }));
+                    let block = block.unwrap_or(Payload::NULL);
+                    vec![push_fields(&|out| {
+                        _ = out.key("slot").value(slot).key("block").encoded(&block).key("err").value(&err)
+                    })]
+                }
             },
         }
     }

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use chainsim_engine::chain::Failure;
+use chainsim_engine::chain::{Answer, Failure, Payload};
 use serde_json::{Value, json};
 use solana_transaction::versioned::VersionedTransaction;
 use solana_transaction::{Address, VersionedMessage};
 
 use super::ledger::{Accepted, Landed};
-use super::node::{Node, in_context};
+use super::node::{Node, in_context, written_in_context};
 use super::request::{self, Args, Config, Encoding};
 use super::runtime::{self, Outcome, TransactionError};
 use super::{Commitment, errors, render};
+use crate::writer::Writer;
 
 const PACKET_BYTES: usize = 1232;
 /// A node finds a signature without its history for this many slots.
@@ -83,7 +84,7 @@ impl Node<'_> {
         Ok(Accepted { transaction, genuine: true })
     }
 
-    pub fn simulate_transaction(&self, args: Args) -> Result<Value, Failure> {
+    pub fn simulate_transaction(&self, args: Args) -> Answer {
         let config = args.config(1)?;
         let (mut transaction, slot) = (read_transaction(args, &config)?, self.bank(&config)?);
         let (verify, replace) = (config.sig_verify == Some(true), config.replace_recent_blockhash == Some(true));
@@ -111,15 +112,15 @@ impl Node<'_> {
                 let outcome = ran.as_ref().ok().filter(|outcome| outcome.error.is_none())?;
                 let index = keys.iter().position(|key| *key == address);
                 let lamports = index.map_or_else(|| self.balance(&address, slot), |index| outcome.after[index]);
-                (lamports > 0).then(|| render::account(&address, lamports, Some(Encoding::Base64)))
+                (lamports > 0).then(|| json!(render::account(&address, lamports, Some(Encoding::Base64))))
             };
             shown["accounts"] =
-                watched.addresses.iter().map(|text| request::key(text).map(after)).collect::<Result<_, _>>()?;
+                watched.addresses.iter().map(|text| request::key(text).map(after)).collect::<Result<Value, _>>()?;
         }
         Ok(in_context(slot, shown))
     }
 
-    pub fn get_fee_for_message(&self, args: Args) -> Result<Value, Failure> {
+    pub fn get_fee_for_message(&self, args: Args) -> Answer {
         let message: VersionedMessage =
             wincode::deserialize(&request::packet(args.required(0)?, Some(Encoding::Base64))?)
                 .map_err(|why| Failure::invalid_params(format!("failed to deserialize VersionedMessage: {why}")))?;
@@ -128,37 +129,49 @@ impl Node<'_> {
         Ok(in_context(slot, self.is_recent(message.recent_blockhash(), slot).then(|| runtime::fee(&message))))
     }
 
-    pub fn get_transaction(&self, args: Args) -> Result<Value, Failure> {
+    pub fn get_transaction(&self, args: Args) -> Answer {
         let config = Config { transaction_details: None, ..args.config(1)? };
         let found = self.find(&args.key(0)?, self.slot(config.at_least_confirmed()?));
-        let Some(landed) = found.filter(|landed| self.has_indexed(landed.block.height)) else { return Ok(Value::Null) };
-        let mut shown = render::transaction(&landed, &config)?;
-        shown["slot"] = landed.block.height.into();
-        shown["blockTime"] = self.block_time(landed.block.height).into();
-        Ok(shown)
+        let Some(landed) = found.filter(|landed| self.has_indexed(landed.block.height)) else {
+            return Ok(Payload::NULL);
+        };
+        let (slot, mut out) = (landed.block.height, Writer::new());
+        out.object(|out| {
+            let shown = render::transaction(out, &landed, &config);
+            out.key("slot").value(slot).key("blockTime").value(self.block_time(slot));
+            shown
+        })?;
+        Ok(out.finish())
     }
 
-    pub fn get_signature_statuses(&self, args: Args) -> Result<Value, Failure> {
+    pub fn get_signature_statuses(&self, args: Args) -> Answer {
         let (searches, newest) =
             (args.config(1)?.search_transaction_history == Some(true), self.slot(Commitment::Processed));
-        let status = |signature| {
-            let landed = self.find(signature, newest)?;
+        let is_known = |slot| newest - slot <= STATUS_CACHE_SLOTS || searches && self.has_indexed(slot);
+        let status = |out: &mut Writer, landed: &Landed| {
             let (slot, commitment) = (landed.block.height, self.commitment_of(landed.block.height));
             let since = self.slots.blocks_up_to(newest) - self.slots.blocks_up_to(slot);
-            (newest - slot <= STATUS_CACHE_SLOTS || searches && self.has_indexed(slot)).then(|| {
-                json!({
-                    "slot": slot,
-                    "confirmations": (commitment != Commitment::Finalized).then_some(since),
-                    "status": render::status(&landed.outcome),
-                    "err": render::error(landed.outcome.error.as_ref()),
-                    "confirmationStatus": commitment,
-                })
-            })
+            out.key("slot")
+                .value(slot)
+                .key("confirmations")
+                .value((commitment != Commitment::Finalized).then_some(since));
+            out.key("status").value(render::status(&landed.outcome));
+            out.key("err").value(render::error(landed.outcome.error.as_ref()));
+            out.key("confirmationStatus").value(commitment);
         };
-        Ok(in_context(newest, args.keys(0, 256)?.iter().map(status).collect::<Value>()))
+        let found = args.keys(0, 256)?.into_iter().map(|signature| self.find(&signature, newest));
+        Ok(written_in_context(newest, |out| {
+            out.each(found, |out, landed| match landed.filter(|landed| is_known(landed.block.height)) {
+                Some(landed) => {
+                    out.object(|out| status(out, &landed));
+                    out
+                }
+                None => out.value(()),
+            });
+        }))
     }
 
-    pub fn get_signatures_for_address(&self, args: Args) -> Result<Value, Failure> {
+    pub fn get_signatures_for_address(&self, args: Args) -> Answer {
         let (address, config) = (args.key(0)?, args.config(1)?);
         config.at_least_confirmed()?;
         let (slot, limit) = (self.bank(&config)?, config.limit.unwrap_or(1000));
@@ -171,19 +184,16 @@ impl Node<'_> {
         // Nothing lies before a signature that the node does not know.
         let before = config.before.as_ref().map(place_of).transpose()?;
         let until = config.until.as_ref().map(place_of).transpose()?.flatten();
-        let show = |landed: Arc<Landed>| {
-            json!({
-                "signature": landed.signature().to_string(),
-                "slot": landed.block.height,
-                "err": render::error(landed.outcome.error.as_ref()),
-                "memo": null,
-                "blockTime": self.block_time(landed.block.height),
-                "confirmationStatus": self.commitment_of(landed.block.height),
-            })
+        let show = |out: &mut Writer, landed: Arc<Landed>| {
+            let slot = landed.block.height;
+            out.key("signature").signature(&landed.signature()).key("slot").value(slot);
+            out.key("err").value(render::error(landed.outcome.error.as_ref())).key("memo").value(());
+            out.key("blockTime").value(self.block_time(slot)).key("confirmationStatus").value(self.commitment_of(slot));
         };
-        let history =
-            self.history(&address, slot).filter(|landed| before.is_none_or(|before| Some(place(landed)) < before));
+        let history = self.history(&address, before.flatten().map_or(slot, |(slot, _)| slot));
+        let history = history.filter(|landed| before.is_none_or(|before| Some(place(landed)) < before));
         let history = history.take_while(|landed| Some(place(landed)) > until);
-        Ok(history.filter(|landed| self.has_indexed(landed.block.height)).take(limit).map(show).collect())
+        let shown = history.filter(|landed| self.has_indexed(landed.block.height)).take(limit);
+        Ok(Writer::payload(|out| out.objects(shown, show)))
     }
 }

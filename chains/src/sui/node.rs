@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::ledger::{Digest, Ledger, blake2b, transaction_digest};
 use super::page::{DEFAULT_PAGE, MAX_PAGE, Page, cursor};
-use super::scalars::{self, bad_input, base58, date_time, optional, uint53};
+use super::scalars::{self, bad_input, from_base58, optional, uint53};
 use super::{Quirks, stub};
 use crate::fate::Fate;
 use crate::graphql::{Field, Input, Resolved, Resolver, error};
@@ -97,8 +97,8 @@ impl Resolver for Node<'_> {
 
     fn field(&mut self, object: &Object, field: Field) -> Found {
         let view = self.view;
-        let (tip, time) = (view.tip.height, |height| date_time(view.track.timestamp_ms(height)));
-        let of = Resolved::Object;
+        let (tip, time) = (view.tip.height, |height| Resolved::Time(view.track.timestamp_ms(height)));
+        let (of, null) = (Resolved::Object, || Resolved::or_null(None));
         Ok(match (object, field.name()) {
             (_, "__typename") => Resolved::json(object.type_name()),
 
@@ -111,10 +111,10 @@ impl Resolver for Node<'_> {
 
             (&Object::Checkpoint(number), name) => match name {
                 "sequenceNumber" => Resolved::json(number),
-                "digest" => Resolved::json(self.digest(number)),
-                "contentDigest" => Resolved::json(base58(view.track.hash("contents", view.id(number), 0))),
-                "previousCheckpointDigest" => Resolved::json(number.checked_sub(1).map(|before| self.digest(before))),
-                "timestamp" => Resolved::json(time(number)),
+                "digest" => self.digest(number),
+                "contentDigest" => Resolved::Base58(view.track.hash("contents", view.id(number), 0)),
+                "previousCheckpointDigest" => number.checked_sub(1).map_or_else(null, |before| self.digest(before)),
+                "timestamp" => time(number),
                 "epoch" => of(Object::Epoch(number / EPOCH_LENGTH)),
                 "networkTotalTransactions" => {
                     Resolved::json(number + 1 + self.ledger.count_below(view, number + 1) as u64)
@@ -123,7 +123,7 @@ impl Resolver for Node<'_> {
                     let count = 1 + self.ledger.within(view, number).len() as u64;
                     of(Object::Connection(Items::TransactionsOf(number), Page::of(0..count, field)?))
                 }
-                _ => Resolved::or_null(None),
+                _ => null(),
             },
 
             (&Object::Epoch(id), name) => {
@@ -131,15 +131,15 @@ impl Resolver for Node<'_> {
                 match name {
                     "epochId" => Resolved::json(id),
                     "referenceGasPrice" => Resolved::json("1000"),
-                    "startTimestamp" => Resolved::json(time(start)),
-                    "endTimestamp" => Resolved::json((end <= tip).then(|| time(end))),
+                    "startTimestamp" => time(start),
+                    "endTimestamp" if end <= tip => time(end),
                     "totalCheckpoints" => Resolved::json(end.min(tip + 1) - start),
                     "checkpoints" => of(self.checkpoints(start..end, field)?),
-                    _ => Resolved::or_null(None),
+                    _ => null(),
                 }
             }
 
-            (Object::Transaction(sent) | Object::Effects(sent), "digest") => Resolved::json(base58(sent.digest)),
+            (Object::Transaction(sent) | Object::Effects(sent), "digest") => Resolved::Base58(sent.digest),
             (Object::Transaction(sent) | Object::ExecutionResult(sent), "effects") => of(Object::Effects(*sent)),
             (Object::Transaction(sent), "transactionBcs") => {
                 Resolved::json(self.ledger.executed.get(&sent.digest).map(|sent| BASE64_STANDARD.encode(&sent.bcs)))
@@ -147,7 +147,7 @@ impl Resolver for Node<'_> {
             (Object::Effects(_), "status") => Resolved::json("SUCCESS"),
             (Object::Effects(sent), "transaction") => of(Object::Transaction(*sent)),
             (Object::Effects(sent), "checkpoint") => Resolved::or_null(sent.checkpoint.map(Object::Checkpoint)),
-            (Object::Effects(sent), "timestamp") => Resolved::json(sent.checkpoint.map(time)),
+            (Object::Effects(sent), "timestamp") => sent.checkpoint.map_or_else(null, time),
             (Object::Effects(sent), "epoch") => of(Object::Epoch(sent.checkpoint.unwrap_or(tip) / EPOCH_LENGTH)),
 
             (Object::Address(address), "address") => Resolved::json(address.as_str()),
@@ -164,7 +164,7 @@ impl Resolver for Node<'_> {
             }
             (&Object::Edge(_, at), "cursor") => Resolved::json(cursor(at)),
             (&Object::Edge(items, at), "node") => Resolved::or_null(self.item(items, at)),
-            _ => Resolved::or_null(None),
+            _ => null(),
         })
     }
 }
@@ -212,12 +212,16 @@ impl Node<'_> {
         std::array::from_fn(|at| hash[at] ^ mask[at])
     }
 
-    fn digest(&self, checkpoint: u64) -> String {
-        if checkpoint == 0 { self.chain_id.into() } else { base58(self.salted(self.view.hash(checkpoint))) }
+    fn digest(&self, checkpoint: u64) -> Resolved<Object> {
+        if checkpoint == 0 {
+            Resolved::json(self.chain_id)
+        } else {
+            Resolved::Base58(self.salted(self.view.hash(checkpoint)))
+        }
     }
 
     fn find(&self, digest: Digest) -> Option<u64> {
-        if base58(digest) == self.chain_id { Some(0) } else { self.view.find(&self.salted(digest)) }
+        if from_base58(self.chain_id) == Some(digest) { Some(0) } else { self.view.find(&self.salted(digest)) }
     }
 
     fn checkpoint(&self, number: u64) -> Option<Object> {

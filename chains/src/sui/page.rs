@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use chainsim_engine::chain::MAX_HEIGHT;
 use serde_json::{Value, json};
 
 use super::scalars::{bad_input, optional, uint53};
@@ -23,7 +24,8 @@ pub(super) fn cursor(position: u64) -> String {
 
 fn position(cursor: Input) -> Result<u64, Value> {
     let digits = cursor.text().filter(|text| text.len() <= 24).and_then(|text| BASE64_STANDARD.decode(text).ok());
-    digits.and_then(|digits| serde_json::from_slice(&digits).ok()).ok_or_else(|| bad_input("Invalid cursor"))
+    let position = digits.and_then(|digits| serde_json::from_slice(&digits).ok());
+    position.filter(|position| *position <= MAX_HEIGHT).ok_or_else(|| bad_input("Invalid cursor"))
 }
 
 impl Page {

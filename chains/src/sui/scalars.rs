@@ -1,6 +1,4 @@
-//! Sui's scalars, read from arguments and written to replies.
-
-use std::time::{Duration, UNIX_EPOCH};
+//! Sui's scalars, as arguments give them.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use chainsim_engine::chain::MAX_HEIGHT;
@@ -11,8 +9,6 @@ use crate::graphql::{BAD_USER_INPUT, Input, error};
 
 /// The largest transaction that Sui takes.
 const MAX_TRANSACTION_BYTES: usize = 128 << 10;
-/// The last millisecond of the year 9999.
-const LAST_DATE_MS: u64 = 253_402_300_799_999;
 
 pub(super) fn bad_input(why: impl Into<String>) -> Value {
     error(why, BAD_USER_INPUT)
@@ -36,14 +32,12 @@ pub(super) fn uint53(input: Input) -> Result<u64, Value> {
 }
 
 pub(super) fn digest(input: Input) -> Result<Digest, Value> {
-    let bytes = input.text().filter(|text| text.len() <= 44).and_then(|text| bs58::decode(text).into_vec().ok());
-    bytes.and_then(|bytes| bytes.try_into().ok()).ok_or_else(|| unparsable("Digest", "32 bytes in Base58"))
+    input.text().and_then(from_base58).ok_or_else(|| unparsable("Digest", "32 bytes in Base58"))
 }
 
-pub(super) fn base58(digest: Digest) -> String {
-    let mut text = [0; 44];
-    let length = five8::encode_32(&digest, &mut text);
-    String::from_utf8_lossy(&text[..length.into()]).into()
+pub(super) fn from_base58(text: &str) -> Option<Digest> {
+    let mut digest = [0; 32];
+    (text.len() <= 44 && bs58::decode(text).onto(&mut digest) == Ok(32)).then_some(digest)
 }
 
 pub(super) fn transaction_bytes(input: Input) -> Result<Vec<u8>, Value> {
@@ -65,8 +59,4 @@ pub(super) fn move_type(input: Input) -> Result<String, Value> {
     let parts = input.text().filter(|text| text.len() <= 4096).and_then(|text| text.split_once("::"));
     let (package, name) = parts.ok_or_else(|| unparsable("MoveType", "a type such as 0x2::sui::SUI"))?;
     Ok(format!("{}::{name}", address(Some(package))?))
-}
-
-pub(super) fn date_time(unix_ms: u64) -> String {
-    humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_millis(unix_ms.min(LAST_DATE_MS))).to_string()
 }

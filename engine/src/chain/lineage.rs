@@ -95,6 +95,10 @@ impl Tip {
         self.lineage.id(self.height)
     }
 
+    pub fn holds(&self, block: BlockId) -> bool {
+        block.height <= self.height && self.lineage.contains(block)
+    }
+
     /// The height of the newest block that both have.
     pub fn common_height(&self, other: &Self) -> u64 {
         let mut height = self.height.min(other.height);

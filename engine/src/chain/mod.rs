@@ -40,6 +40,11 @@ pub trait Chain: Any + Send {
         None
     }
 
+    /// The option of its own that sets [`Profile::max_reorg_depth`], if one does.
+    fn finality_option(&self) -> Option<&'static str> {
+        None
+    }
+
     /// The errors that `error_stub` can name, each as it is sent.
     fn error_stubs(&self, _interface: Interface) -> Object {
         Object::new()

@@ -158,7 +158,13 @@ impl State {
         let chain = self.movable(name)?;
         let height = self.track(chain).tip_at(self.now).height;
         match topology.chains[chain].profile.max_reorg_depth.min(height) {
-            0 => return Err(Refusal::of("chain", format!("chain '{name}' has no reorgs: all its blocks are final"))),
+            0 => {
+                let option = self.chains[chain].chain.finality_option();
+                let unless =
+                    option.map(|option| format!(", unless the scenario gives it {option}")).unwrap_or_default();
+                let why = format!("chain '{name}' has no reorgs: all its blocks are final{unless}");
+                return Err(Refusal::of("chain", why));
+            }
             deepest if !(1..=deepest).contains(&reorg.depth) => {
                 return Err(Refusal::of("depth", format!("depth is from 1 to {deepest}: older blocks are final")));
             }

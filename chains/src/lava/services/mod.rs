@@ -1,4 +1,4 @@
-//! The SDK's query services, which gRPC, REST and `abci_query` all reach. Each reply is written once, as REST's JSON.
+//! The SDK's query services, which gRPC, REST and `abci_query` all reach. Each reply is written once.
 
 mod accounts;
 mod staking;
@@ -13,14 +13,16 @@ use serde_json::{Value, json};
 pub(super) use txs::message_results;
 
 use super::Node;
-use super::blocks::Absent;
-use super::encoding::{Dialect, base64, from_base64, integer};
+use super::encoding::{Dialect, base64, from_base64, integer, unsigned};
+use super::heights::Absent;
 use super::network::Network;
+use super::wire::{Json, Protobuf};
+use crate::writer::Writer;
 
 type Reply = Result<Value, Failure>;
 
 /// A gRPC status, as the REST gateway writes one.
-fn status(code: i64, message: impl Into<String>) -> Failure {
+pub(super) fn status(code: i64, message: impl Into<String>) -> Failure {
     json!({ "code": code, "message": message.into(), "details": [] }).into()
 }
 
@@ -43,7 +45,7 @@ pub fn protobuf(method: &Method, reply: &Value) -> Answer {
 }
 
 impl Node<'_> {
-    pub(super) fn serve(&mut self, call: &Call) -> Reply {
+    pub(super) fn serve(&mut self, call: &Call) -> Answer {
         let method = method_of(self.view, call)?;
         let asked = &call.params[HEIGHT];
         let height = if asked.is_null() { Some(0) } else { integer(asked) };
@@ -72,7 +74,21 @@ impl Node<'_> {
         }
     }
 
-    pub(super) fn query(&mut self, method: &Method, request: &Value, height: u64) -> Reply {
+    /// The reply to a request: as JSON on REST, and elsewhere as protobuf.
+    pub(super) fn query(&mut self, method: &Method, request: &Value, height: u64) -> Answer {
+        let as_json = self.view.interface == Interface::Rest;
+        if let name @ ("GetLatestBlock" | "GetBlockByHeight") = method.name() {
+            let block = self.block(self.height_asked(name, request)?);
+            return Ok(match as_json {
+                true => Writer::of_fields(|out| block.write(&mut Json(out, Dialect::Sdk))),
+                false => Protobuf::payload(|out| block.write(out)),
+            });
+        }
+        let reply = self.reply(method, request, height)?;
+        if as_json { Ok(Payload::json(&reply)) } else { protobuf(method, &reply) }
+    }
+
+    fn reply(&mut self, method: &Method, request: &Value, height: u64) -> Reply {
         let name = method.name();
         let reply = match method.service() {
             "cosmos.base.tendermint.v1beta1.Service" => self.comet(name, request)?,
@@ -87,14 +103,15 @@ impl Node<'_> {
         reply.ok_or_else(|| status(UNIMPLEMENTED, format!("method {name} not implemented")))
     }
 
-    fn comet(&self, name: &str, request: &Value) -> Result<Option<Value>, Failure> {
+    fn height_asked(&self, name: &str, request: &Value) -> Result<u64, Failure> {
         let asked = name.ends_with("ByHeight").then(|| integer(&request["height"]).unwrap_or(0));
-        let height = || {
-            self.stored(asked).map_err(|absent| match absent {
-                Absent::Above { .. } => invalid("requested block height is bigger then the chain length"),
-                _ => status(UNKNOWN, absent.to_string()),
-            })
-        };
+        self.stored(asked).map_err(|absent| match absent {
+            Absent::Above { .. } => invalid("requested block height is bigger then the chain length"),
+            _ => status(UNKNOWN, absent.to_string()),
+        })
+    }
+
+    fn comet(&self, name: &str, request: &Value) -> Result<Option<Value>, Failure> {
         Ok(Some(match name {
             "GetNodeInfo" => json!({
                 "default_node_info": self.network.node_info(Dialect::Sdk),
@@ -110,18 +127,10 @@ impl Node<'_> {
                 },
             }),
             "GetSyncing" => json!({ "syncing": false }),
-            "GetLatestBlock" | "GetBlockByHeight" => {
-                let height = height()?;
-                let mut reply = self.block(height, Dialect::Sdk);
-                reply["sdk_block"] = reply["block"].clone();
-                reply["sdk_block"]["header"]["proposer_address"] =
-                    json!(self.network.proposer(height).consensus_address);
-                reply
-            }
             "GetLatestValidatorSet" | "GetValidatorSetByHeight" => {
                 let members = self.network.validators.iter().map(|validator| validator.member(Dialect::Sdk));
                 let mut reply = page("validators", members.collect(), request)?;
-                reply["block_height"] = height()?.to_string().into();
+                reply["block_height"] = self.height_asked(name, request)?.to_string().into();
                 reply
             }
             _ => return Ok(None),
@@ -143,7 +152,7 @@ impl Node<'_> {
                 "height": height.to_string(),
                 "timestamp": self.time(height),
                 "app_hash": base64(&self.app_hash(height.saturating_sub(1))),
-                "validator_hash": base64(&self.network.constant("validators")),
+                "validator_hash": base64(&self.network.validators_hash),
             })),
             _ => None,
         }
@@ -153,7 +162,7 @@ impl Node<'_> {
 /// The page of `items` that a request asks for, under `name`, beside its `pagination`. A key is an item's position.
 fn page(name: &str, mut items: Vec<Value>, request: &Value) -> Reply {
     let asked = &request["pagination"];
-    let count = |field: &str| integer(&asked[field]).map_or(0, |count| count as usize);
+    let count = |field: &str| unsigned(&asked[field]).try_into().unwrap_or(usize::MAX);
     let key = from_base64(&asked["key"]).and_then(|key| key.first().map(|&at| usize::from(at)));
     if key.is_some() && count("offset") > 0 {
         return Err(invalid("invalid request, either offset or key is expected, got both"));

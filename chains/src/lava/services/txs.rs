@@ -2,24 +2,26 @@
 
 use chainsim_engine::chain::Failure;
 use chainsim_engine::grpc::{INTERNAL, NOT_FOUND, UNKNOWN};
-use chainsim_proto::{encode, message, timestamp};
+use chainsim_proto::timestamp;
 use serde_json::{Value, json};
 
 use super::{Reply, invalid, status};
 use crate::lava::Node;
 use crate::lava::encoding::{base64, from_base64, hex, integer, list, sha256, text};
-use crate::lava::events::{Event, Query};
+use crate::lava::events::Query;
 use crate::lava::ledger::{Mined, Refused};
 use crate::lava::tx::{MSG_SEND, Rejection, Tx};
+use crate::lava::wire::{Protobuf, Wire};
 
 fn responses(tx: &Tx) -> Value {
     tx.sends.iter().map(|_| json!({ "@type": format!("{MSG_SEND}Response") })).collect()
 }
 
-/// The `data` of a transaction that ran.
+/// The `data` of a transaction that ran: a `TxMsgData`.
 pub fn message_results(tx: &Tx) -> Vec<u8> {
-    let kind = message("cosmos.base.abci.v1beta1.TxMsgData").expect("the descriptors have TxMsgData");
-    encode(&kind, &json!({ "msg_responses": responses(tx) })).expect("these are its fields")
+    let kind = format!("{MSG_SEND}Response");
+    let response = |out: &mut Protobuf| out.message(2, "msg_responses", |out| out.text(1, "type_url", &kind));
+    Protobuf::payload(|out| tx.sends.iter().for_each(|_| response(out))).0.into()
 }
 
 /// A `TxResponse`, as far as a broadcast fills it.
@@ -76,7 +78,7 @@ impl Node<'_> {
             "result": {
                 "data": base64(&message_results(&tx)),
                 "log": "",
-                "events": run.events.iter().map(Event::json).collect::<Value>(),
+                "events": run.events,
                 "msg_responses": responses(&tx),
             },
         }))
@@ -127,7 +129,7 @@ impl Node<'_> {
         response["tx"] = tx.json.clone();
         response["tx"]["@type"] = "/cosmos.tx.v1beta1.Tx".into();
         response["timestamp"] = timestamp(self.view.track.timestamp_ms(block.height) / 1000 * 1000).into();
-        response["events"] = run.events.iter().map(Event::json).collect();
+        response["events"] = json!(run.events);
         response
     }
 }

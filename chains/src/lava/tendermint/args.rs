@@ -34,7 +34,7 @@ impl<'a> Args<'a> {
             "tx_search" => &["query", "prove", "page", "per_page", "order_by"],
             "unconfirmed_txs" => &["limit"],
             "subscribe" => &["query"],
-            _ => return Err(Failure::new(-32601, "Method not found")),
+            _ => return Err(crate::method_not_found()),
         };
         match &call.params {
             Value::Array(sent) if sent.len() > names.len() => {

@@ -1,45 +1,29 @@
 //! CometBFT's own RPC.
 
 mod args;
+mod blocks;
 mod pushes;
 mod txs;
 
 pub(super) use args::paged;
 use args::{Args, internal};
 use chainsim_engine::Call;
-use chainsim_engine::chain::Failure;
+use chainsim_engine::chain::{Answer, Failure, Payload};
 use chainsim_engine::grpc::{INVALID_ARGUMENT, NOT_FOUND};
 use chainsim_proto::{Api, decode};
 pub(super) use pushes::subscription;
 use serde_json::{Value, json};
 
-use super::blocks::Absent;
+use super::Node;
 use super::encoding::Dialect::Comet;
 use super::encoding::{base64, hex, text};
 use super::network::Network;
-use super::{Node, protobuf};
-
-type Reply = Result<Value, Failure>;
 
 impl Node<'_> {
-    pub(super) fn tendermint(&mut self, call: &Call) -> Reply {
+    pub(super) fn tendermint(&mut self, call: &Call) -> Answer {
         let (args, network, tip) = (Args::of(call)?, self.network, self.view.tip.height);
         let height = || self.stored(args.integer("height")?).map_err(internal);
-        // A node answers null for a block that its store lacks.
-        let stored = || match self.stored(args.integer("height")?) {
-            Err(Absent::Missing) => Ok(None),
-            stored => stored.map(Some).map_err(internal),
-        };
-        let found = |hash: Vec<u8>| {
-            let height = self.view.find(&hash.try_into().ok()?);
-            height.filter(|&height| height > 0 && self.view.has_stored(height))
-        };
-        let block = |height: Option<u64>| {
-            let nothing = || json!({ "block_id": self.block_id(0, Comet), "block": null });
-            height.map_or_else(nothing, |height| self.block(height, Comet))
-        };
-        let header = |height: Option<u64>| json!({ "header": height.map(|height| self.header(height, Comet)) });
-        Ok(match call.method.as_str() {
+        let reply = match call.method.as_str() {
             "health" => json!({}),
             "status" => self.status(),
             "net_info" => json!({ "listening": true, "listeners": ["Listener(@)"], "n_peers": "0", "peers": [] }),
@@ -63,22 +47,6 @@ impl Node<'_> {
                 "app_hash": hex(&self.app_hash(0)),
                 "app_state": {},
             } }),
-            "block" => block(stored()?),
-            "block_by_hash" => block(found(args.bytes("hash")?)),
-            "header" => header(stored()?),
-            "header_by_hash" => header(found(args.hex("hash")?)),
-            "commit" => stored()?.map_or(Value::Null, |height| {
-                let signed = json!({ "header": self.header(height, Comet), "commit": self.commit(height, Comet) });
-                json!({ "signed_header": signed, "canonical": height < tip })
-            }),
-            "blockchain" => self.blockchain(args.integer("minHeight")?, args.integer("maxHeight")?)?,
-            "block_results" => match stored()?.filter(|&height| self.view.has_indexed(height)) {
-                Some(height) => self.block_results(height),
-                None => {
-                    let asked = args.integer("height")?.unwrap_or(tip as i64);
-                    return Err(internal(format!("could not find results for height #{asked}")));
-                }
-            },
             "consensus_params" => {
                 json!({ "block_height": height()?.to_string(), "consensus_params": Network::consensus_params(Comet) })
             }
@@ -93,8 +61,12 @@ impl Node<'_> {
                 })
             }
             "abci_query" => self.abci_query(args.text("path")?, &args.hex("data")?, args.integer("height")?),
-            method => return self.tendermint_txs(method, &args),
-        })
+            method => match self.tendermint_blocks(method, &args)? {
+                Some(reply) => return Ok(reply),
+                None => return self.tendermint_txs(method, &args),
+            },
+        };
+        Ok(Payload::json(&reply))
     }
 
     fn status(&self) -> Value {
@@ -116,31 +88,6 @@ impl Node<'_> {
             "validator_info":
                 { "address": hex(&own.address), "pub_key": own.public_key(Comet), "voting_power": own.power.to_string() },
         })
-    }
-
-    /// The headers of at most 20 blocks, newest first.
-    fn blockchain(&self, min: Option<i64>, max: Option<i64>) -> Reply {
-        let tip = self.view.tip.height;
-        let unsigned = |height: Option<i64>| u64::try_from(height.unwrap_or(0));
-        let (Ok(min), Ok(max)) = (unsigned(min), unsigned(max)) else {
-            return Err(internal("heights must be non-negative"));
-        };
-        let max = if max == 0 { tip } else { max.min(tip) };
-        let min = min.max(self.lowest()).max(max.saturating_sub(19));
-        if min > max {
-            return Err(internal(format!("min height {min} can't be greater than max height {max}")));
-        }
-        let kept = (min..=max).rev().filter(|&height| self.view.has_block(height) && self.view.has_stored(height));
-        let metas = kept.map(|height| {
-            let txs = self.ledger.block(self.view, height);
-            json!({
-                "block_id": self.block_id(height, Comet),
-                "block_size": (900 + txs.iter().map(|mined| mined.tx.bytes.len()).sum::<usize>()).to_string(),
-                "header": self.header(height, Comet),
-                "num_txs": txs.len().to_string(),
-            })
-        });
-        Ok(json!({ "last_height": tip.to_string(), "block_metas": metas.collect::<Value>() }))
     }
 
     /// A gRPC query, with its request and reply in protobuf. A failure is an ABCI code inside a success.
@@ -165,9 +112,7 @@ impl Node<'_> {
             }
             Some(method) => match decode(&method.input, data) {
                 Err(why) => Err((18, format!("{why}: invalid request"))),
-                Ok(request) => (height.and_then(|height| self.query(method, &request, height)))
-                    .and_then(|reply| protobuf(method, &reply))
-                    .map_err(abci),
+                Ok(request) => height.and_then(|height| self.query(method, &request, height)).map_err(abci),
             },
         };
         let (code, log) = value.as_ref().err().cloned().unwrap_or_default();

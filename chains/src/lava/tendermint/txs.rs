@@ -1,67 +1,70 @@
 //! Tendermint RPC's methods for transactions and their results.
 
-use serde_json::{Value, json};
+use chainsim_engine::chain::{Answer, Payload};
+use serde_json::json;
 
-use super::{Args, Reply, internal, paged};
+use super::{Args, internal, paged};
 use crate::lava::Node;
 use crate::lava::encoding::{base64, hex, sha256};
-use crate::lava::events::{Event, Query};
+use crate::lava::events::Query;
 use crate::lava::ledger::{Mined, Refused};
 use crate::lava::services::message_results;
 use crate::lava::tx::{Rejection, Tx};
+use crate::writer::Writer;
 
-/// What `CheckTx` or running a transaction said.
-fn verdict(failure: Option<&Rejection>) -> Value {
-    json!({
-        "code": failure.map_or(0, |failure| failure.code),
-        "data": null,
-        "log": failure.map_or("", |failure| &failure.log),
-        "info": "",
-        "gas_wanted": "0",
-        "gas_used": "0",
-        "events": [],
-        "codespace": failure.map_or("", |_| "sdk"),
-    })
+/// The fields of what `CheckTx` said, or with `mined` of what running a transaction gave.
+fn verdict(out: &mut Writer, failure: Option<&Rejection>, mined: Option<&Mined>) {
+    out.key("code").value(failure.map_or(0, |failure| failure.code));
+    out.key("data").value(mined.filter(|_| failure.is_none()).map(|mined| base64(&message_results(&mined.tx))));
+    out.key("log").value(failure.map_or("", |failure| &failure.log)).key("info").plain("");
+    out.key("gas_wanted").shown(mined.map_or(0, |mined| mined.tx.gas_limit));
+    out.key("gas_used").shown(mined.map_or(0, |mined| mined.run.gas_used));
+    out.key("events").value(mined.map_or(&[][..], |mined| &mined.run.events));
+    out.key("codespace").plain(failure.map_or("", |_| "sdk"));
 }
 
-pub fn tx_result(Mined { tx, run, .. }: &Mined) -> Value {
-    let mut result = verdict(run.failure.as_ref());
-    result["data"] = run.failure.is_none().then(|| base64(&message_results(tx))).into();
-    result["gas_wanted"] = tx.gas_limit.to_string().into();
-    result["gas_used"] = run.gas_used.to_string().into();
-    result["events"] = run.events.iter().map(Event::json).collect();
-    result
+pub fn tx_result(out: &mut Writer, mined: &Mined) {
+    verdict(out, mined.run.failure.as_ref(), Some(mined));
 }
 
-fn located(mined: &Mined) -> Value {
-    json!({
-        "hash": hex(&mined.tx.hash),
-        "height": mined.block.height.to_string(),
-        "index": mined.index,
-        "tx_result": tx_result(mined),
-        "tx": base64(&mined.tx.bytes),
+fn located(out: &mut Writer, mined: &Mined) {
+    out.key("hash").upper_hex(&mined.tx.hash).key("height").shown(mined.block.height).key("index").value(mined.index);
+    out.key("tx_result").object(|out| tx_result(out, mined));
+    out.key("tx").base64(&mined.tx.bytes);
+}
+
+/// The reply to `broadcast_tx_commit`: the check's refusal, or else the run.
+fn committed(hash: &[u8], outcome: Result<&Mined, &Rejection>) -> Payload {
+    Writer::of_fields(|out| {
+        out.key("check_tx").object(|out| verdict(out, outcome.err(), None));
+        out.key("tx_result").object(|out| match outcome {
+            Ok(mined) => tx_result(out, mined),
+            Err(_) => verdict(out, None, None),
+        });
+        out.key("hash").upper_hex(hash).key("height").shown(outcome.map_or(0, |mined| mined.block.height));
     })
 }
 
 impl Node<'_> {
-    pub(super) fn block_results(&self, height: u64) -> Value {
-        let results: Vec<_> = self.ledger.block(self.view, height).iter().map(tx_result).collect();
-        json!({
-            "height": height.to_string(),
-            "txs_results": Some(results).filter(|results| !results.is_empty()),
-            "finalize_block_events": [],
-            "validator_updates": null,
-            "consensus_param_updates": null,
-            "app_hash": base64(&self.app_hash(height)),
+    pub(super) fn block_results(&self, height: u64) -> Payload {
+        Writer::of_fields(|out| {
+            out.key("height").shown(height).key("txs_results");
+            match self.ledger.block(self.view, height) {
+                [] => _ = out.value(()),
+                mined => out.objects(mined, tx_result),
+            }
+            out.key("finalize_block_events").begin(b"[]").key("validator_updates").value(());
+            out.key("consensus_param_updates").value(()).key("app_hash").base64(&self.app_hash(height));
         })
     }
 
-    pub(super) fn tendermint_txs(&mut self, method: &str, args: &Args) -> Reply {
+    pub(super) fn tendermint_txs(&mut self, method: &str, args: &Args) -> Answer {
         match method {
             "tx" => {
                 let hash = args.bytes("hash")?;
                 let mined = self.ledger.find(self.view, &hash);
-                mined.map(located).ok_or_else(|| internal(format!("tx ({}) not found", hex(&hash))))
+                let mined = mined.ok_or_else(|| internal(format!("tx ({}) not found", hex(&hash))))?;
+                Ok(Writer::of_fields(|out| located(out, mined)))
             }
             "tx_search" => {
                 let mut found = self.ledger.search(self.view, &Query::parse(args.text("query")?).map_err(internal)?);
@@ -71,50 +74,48 @@ impl Node<'_> {
                     _ => return Err(internal("expected order_by to be either `asc` or `desc` or empty")),
                 }
                 let shown = paged(&found, args.integer("page")?, args.integer("per_page")?).map_err(internal)?;
-                let txs: Value = shown.iter().copied().map(located).collect();
-                Ok(json!({ "txs": txs, "total_count": found.len().to_string() }))
+                Ok(Writer::of_fields(|out| {
+                    out.key("txs").objects(shown.iter().copied(), located);
+                    out.key("total_count").shown(found.len());
+                }))
             }
             "unconfirmed_txs" | "num_unconfirmed_txs" => {
                 let waiting: Vec<_> = self.ledger.unconfirmed(self.view).collect();
                 let shown = paged(&waiting, None, args.integer("limit")?).map_err(internal)?;
                 let txs =
                     (method == "unconfirmed_txs").then(|| shown.iter().map(|tx| base64(&tx.bytes)).collect::<Vec<_>>());
-                Ok(json!({
+                Ok(Payload::json(&json!({
                     "n_txs": txs.as_ref().map_or(waiting.len(), Vec::len).to_string(),
                     "total": waiting.len().to_string(),
                     "total_bytes": waiting.iter().map(|tx| tx.bytes.len()).sum::<usize>().to_string(),
                     "txs": txs,
-                }))
+                })))
             }
             "check_tx" => {
                 let tx = Tx::read(self.network, args.bytes("tx")?);
-                Ok(verdict(tx.and_then(|tx| self.ledger.check(self.network, self.view, &tx)).err().as_ref()))
+                let failure = tx.and_then(|tx| self.ledger.check(self.network, self.view, &tx)).err();
+                Ok(Writer::of_fields(|out| verdict(out, failure.as_ref(), None)))
             }
-            "subscribe" => Err(chainsim_engine::chain::Failure::new(-32601, "Method not found")),
+            "subscribe" => Err(crate::method_not_found()),
             _ => self.broadcast_tx(method, args.bytes("tx")?),
         }
     }
 
-    fn broadcast_tx(&mut self, method: &str, bytes: Vec<u8>) -> Reply {
-        let hash = hex(&sha256(&[&bytes]));
+    fn broadcast_tx(&mut self, method: &str, bytes: Vec<u8>) -> Answer {
+        let hash = sha256(&[&bytes]);
         let failure = match self.ledger.broadcast(self.network, self.view, bytes) {
             Err(Refused::Mempool(_, why)) => return Err(internal(why)),
             Err(Refused::Checked(rejection)) if method != "broadcast_tx_async" => Some(rejection),
             _ => None,
         };
-        let checked = verdict(failure.as_ref());
-        match (method, failure) {
+        match (method, failure.as_ref()) {
             // A call is answered as it arrives, so it cannot wait for a block. The transaction stays in the mempool.
             ("broadcast_tx_commit", None) => Err(internal("timed out waiting for tx to be included in a block")),
-            ("broadcast_tx_commit", _) => {
-                Ok(json!({ "check_tx": checked, "tx_result": verdict(None), "hash": hash, "height": "0" }))
-            }
-            _ => Ok(json!({
-                "code": checked["code"],
-                "data": "",
-                "log": checked["log"],
-                "codespace": checked["codespace"],
-                "hash": hash,
+            ("broadcast_tx_commit", Some(failure)) => Ok(committed(&hash, Err(failure))),
+            (_, failure) => Ok(Writer::of_fields(|out| {
+                out.key("code").value(failure.map_or(0, |failure| failure.code)).key("data").plain("");
+                out.key("log").value(failure.map_or("", |failure| &failure.log));
+                out.key("codespace").plain(failure.map_or("", |_| "sdk")).key("hash").upper_hex(&hash);
             })),
         }
     }
