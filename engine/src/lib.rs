@@ -24,7 +24,7 @@ mod watched;
 pub use clock::{Clock, EPOCH_MS, Millis, millis};
 pub use command::{Advance, Applied, Command, Reorg, Reset, SetFaults};
 pub use history::{CallLog, Details, Headers, JsonText, Logged, Row, Status};
-pub use model::{Journal, Model, Options, Outbox, PortState, Push, Subscription, SubscriptionState};
+pub use model::{Held, Journal, Model, Options, Outbox, PortState, Push, Subscription, SubscriptionState};
 pub use refusal::{Refusal, even_null, parse, unknown_name};
 pub use request::{Admission, Arrival, Call, IdStyle, Intent, Outcome, Reply, Request, Response};
 pub use span::Span;

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::chain::{Failure, Payload};
 use crate::faults::{DropAt, Entry, Limit, Settings};
-use crate::{Details, Headers, Millis, Outbox, Status};
+use crate::{Details, Headers, Held, Millis, Outbox, Status};
 
 /// One question to a provider, decoded from whatever protocol carried it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -114,6 +114,8 @@ pub struct Response {
     pub settings: Arc<Settings>,
     /// One for each call, in the order to send them; or one alone, when an outcome ends the whole request.
     pub replies: Vec<Reply>,
+    /// The calls whose replies [`Model::conclude`](crate::Model::conclude) has yet to replace.
+    pub held: Vec<Held>,
 }
 
 pub struct Reply {

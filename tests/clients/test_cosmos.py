@@ -7,12 +7,16 @@ import urllib.request
 import grpc
 import pytest
 from cosmpy.aerial.client import LedgerClient, NetworkConfig
+from cosmpy.aerial.client.bank import create_bank_send_msg
 from cosmpy.aerial.exceptions import BroadcastError, NotFoundError
+from cosmpy.aerial.tx import SigningCfg, Transaction, TxFee
 from cosmpy.aerial.wallet import LocalWallet
 from cosmpy.crypto.keypairs import PrivateKey
+from cosmpy.protos.cosmos.auth.v1beta1 import query_pb2 as auth
+from cosmpy.protos.cosmos.bank.v1beta1 import query_pb2 as bank
 from cosmpy.protos.cosmos.base.tendermint.v1beta1 import query_pb2 as comet
 from cosmpy.protos.cosmos.staking.v1beta1 import query_pb2 as staking
-from cosmpy.protos.cosmos.tx.v1beta1.service_pb2 import GetTxsEventRequest
+from cosmpy.protos.cosmos.tx.v1beta1 import service_pb2 as txs
 from google.protobuf import descriptor_pool, json_format, message_factory
 from grpc_reflection.v1alpha import reflection_pb2
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
@@ -88,9 +92,42 @@ def test_a_transfer_is_mined_and_found(world, pool):
     assert client.query_bank_balance(ALICE.address()) == OPENING_BALANCE - 500 - fee
     assert client.query_bank_balance(BOB.address()) == OPENING_BALANCE + 500
     assert client.query_account(ALICE.address()).sequence == 1
-    found = client.txs.GetTxsEvent(GetTxsEventRequest(query=f"transfer.recipient='{BOB.address()}'"))
+    found = client.txs.GetTxsEvent(txs.GetTxsEventRequest(query=f"transfer.recipient='{BOB.address()}'"))
     assert [tx.body.memo for tx in found.txs] == ["rent"]
     assert fetch(f"{world.url('tm:1')}/tx?hash=0x{sent.tx_hash}")["result"]["height"] == "1001"
+
+
+def test_broadcast_tx_commit_answers_with_its_block(serve):
+    world = serve(SCENARIO.replace("start: 1000", "start: 1000, block_time: 200ms"))
+    client, tx = connect(world, "rest"), Transaction()
+    tx.add_message(create_bank_send_msg(ALICE.address(), BOB.address(), 500, "ulava"))
+    tx.seal(SigningCfg.direct(ALICE.public_key(), 0), TxFee(amount="2000ulava", gas_limit=200_000))
+    tx.sign(ALICE.signer(), "lava-mainnet-1", client.query_account(ALICE.address()).number)
+    reply = fetch(f"{world.url('tm:1')}/broadcast_tx_commit?tx=0x{tx.complete().tx.SerializeToString().hex()}")[
+        "result"
+    ]
+    assert (reply["tx_result"]["code"], int(reply["height"])) == (0, client.query_tx(reply["hash"]).height)
+
+
+def test_the_descriptors_agree_with_cosmpys(world):
+    def agree(own, published):
+        for field in own.fields:
+            # Each is of one SDK version, and has a few fields that the other lacks.
+            if other := published.fields_by_number.get(field.number):
+                assert (field.name, field.type, field.label) == (other.name, other.type, other.label), field.full_name
+                if field.message_type and field.full_name not in seen:
+                    seen.add(field.full_name)
+                    agree(field.message_type, other.message_type)
+
+    seen = set()
+    with channel_to(world) as channel:
+        learned = descriptor_pool.DescriptorPool(ProtoReflectionDescriptorDatabase(channel))
+        for module in (auth, bank, comet, staking, txs):
+            [published] = module.DESCRIPTOR.services_by_name.values()
+            for method in learned.FindServiceByName(published.full_name).methods:
+                agree(method.input_type, published.methods_by_name[method.name].input_type)
+                agree(method.output_type, published.methods_by_name[method.name].output_type)
+    assert len(seen) > 100
 
 
 def test_a_signature_for_another_chain_is_refused(world, pool):

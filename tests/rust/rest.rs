@@ -35,6 +35,18 @@ fn last_row(world: &World) -> Value {
 }
 
 #[test]
+fn classic_has_no_route_that_only_an_override_names() {
+    for (scenario, status) in [(lava(), 200), (lava().classic(), 404)] {
+        scenario.simulate(async |world| {
+            set(&world, NODE, json!({ "responses": [[["GET", "/nowhere"], { "body": {} }]] })).await;
+            assert_eq!(get(&world, "/nowhere").await.status, status);
+            set(&world, NODE, json!({ "responses": { "default": { "error_stub": "internal" } } })).await;
+            assert_eq!(get(&world, "/nowhere").await.status, 500);
+        });
+    }
+}
+
+#[test]
 fn classic_payloads() {
     on_both(&lava().classic(), async |world| {
         let base = "/cosmos/base/tendermint/v1beta1";

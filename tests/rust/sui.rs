@@ -212,6 +212,15 @@ fn requests_are_held_to_the_schema() {
 }
 
 #[test]
+fn a_cursor_past_any_height_is_refused() {
+    sui(async |world| {
+        // 2^64 - 1, in Base64.
+        let query = r#"{ checkpoints(after: "MTg0NDY3NDQwNzM3MDk1NTE2MTU=") { nodes { digest } } }"#;
+        assert_eq!(error(&world, query).await["message"], "Invalid cursor");
+    });
+}
+
+#[test]
 fn a_reply_that_multiplies_is_refused() {
     let level = |inner: &str| format!("epoch {{ checkpoints(first: 50) {{ nodes {{ {inner} }} }} }}");
     sui(async |world| {

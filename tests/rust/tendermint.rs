@@ -135,6 +135,16 @@ fn classic_faults() {
             (entry(json!({ "body": { "a": 1 }, "status": 202 })), 202, result(json!({ "a": 1 }))),
             (entry(json!({ "result": { "a": 1 } })), 200, result(json!({}))),
             (entry(json!({ "error": { "code": 1, "message": "x" } })), 200, error(1, "x")),
+            (
+                entry(json!({ "error": { "code": 1, "message": "x" }, "body": {}, "status": 409, "http_status": 502 })),
+                409,
+                error(1, "x"),
+            ),
+            (
+                json!({ "responses": { "default": { "body": { "a": 1 }, "http_status": 202 } } }),
+                202,
+                result(json!({ "a": 1 })),
+            ),
             (entry(json!({ "error_stub": "method_not_found" })), 200, error(-32601, "Method not found")),
             (entry(json!({ "error_stub": "internal" })), 200, error(-32603, "Internal error")),
             (json!({ "corruption_mode": "wrong_type" }), 200, json!({ "jsonrpc": 12345, "id": 7, "result": {} })),

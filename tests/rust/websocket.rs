@@ -124,6 +124,18 @@ fn pushes_can_be_skipped_repeated_evicted_or_end_in_a_chosen_close() {
 }
 
 #[test]
+fn classic_opens_a_subscription_whatever_answer_its_entry_gives() {
+    eth(1).classic().simulate(async |world| {
+        for entry in [json!({ "result": "0x1" }), json!({ "error_stub": "revert" }), json!({ "body": {} })] {
+            set(&world, "eth:1", json!({ "responses": { "eth_subscribe": entry } })).await;
+            subscriber(&world, "eth:1").await;
+        }
+        set(&world, "eth:1", json!({ "responses": { "eth_subscribe": { "error_probability": 1 } } })).await;
+        assert_eq!(call(&mut open(&world, "eth:1").await, "eth_subscribe", json!([])).await, Value::Null);
+    });
+}
+
+#[test]
 fn classic_pushes_only_what_is_emitted_in_each_dialect() {
     on_both(&eth(1).classic(), async |world| {
         let (mut socket, mut stranger) = (open(&world, "eth:1").await, open(&world, "eth:1").await);

@@ -1,7 +1,7 @@
 //! Calls about blocks and the chain.
 
 use bitcoin::consensus::serialize;
-use bitcoin::{Block, BlockHash};
+use bitcoin::{Block, BlockHash, Txid};
 use chainsim_engine::chain::{Answer, Failure, MAX_HEIGHT, Tip, View};
 use serde_json::{Value, json};
 
@@ -53,6 +53,13 @@ impl Bitcoin {
         holder.ok_or_else(|| Failure::new(-5, "Block not found"))
     }
 
+    /// The block that `at` ends in, and the ids of its transactions.
+    pub(super) fn last_block(&mut self, view: &View, at: &View) -> (Block, Vec<Txid>) {
+        let (block, txids) = self.blocks.block(at, at.tip.height);
+        view.look_through(txids.len() as u64);
+        (block, txids)
+    }
+
     pub(super) fn hash_text(&self, view: &View, height: u64) -> Value {
         block_hash(view, self.blocks.network, height).to_string().into()
     }
@@ -85,7 +92,7 @@ impl Bitcoin {
     pub(super) fn get_block_header(&mut self, view: &View, args: Args) -> Answer {
         let verbose = args.optional(1, "verbose")?.unwrap_or(true);
         let at = view.at(self.known(view, args.hash(0, "blockhash")?)?);
-        let (block, _) = self.blocks.block(&at, at.tip.height);
+        let (block, _) = self.last_block(view, &at);
         Ok(match verbose {
             true => Writer::of_fields(|out| self.header(out, view, &at, &block)),
             false => Writer::payload(|out| _ = out.bare_hex(serialize(&block.header))),
@@ -97,7 +104,7 @@ impl Bitcoin {
         let at = view.at(self.known(view, args.hash(0, "blockhash")?)?);
         let height = at.tip.height;
         check_body(view, height)?;
-        let (block, txids) = self.blocks.block(&at, height);
+        let (block, txids) = self.last_block(view, &at);
         // Fees and spent outputs come from a block's undo data, which is its state.
         let detail = match verbosity {
             ..=0 => return Ok(Writer::payload(|out| _ = out.bare_hex(serialize(&block)))),

@@ -154,6 +154,7 @@ impl Blocks {
     /// The sent transactions of the view's chain, up to a height.
     pub fn sent_up_to(&self, view: &View, height: u64) -> impl Iterator<Item = &Transaction> {
         let held = move |block: &BlockId| block.height <= height && view.tip.lineage.contains(*block);
+        view.look_through(self.filled.len() as u64);
         self.filled.iter().filter(move |(block, _)| held(block)).flat_map(|(_, transactions)| &transactions[1..])
     }
 

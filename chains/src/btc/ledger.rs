@@ -99,7 +99,7 @@ impl Ledger {
     pub fn mempool(&self, blocks: &Blocks, view: &View) -> Vec<Txid> {
         let common = view.tip.common_height(&view.track.tip_at(view.now));
         let candidates = blocks.sent_above(common).map(Transaction::compute_txid).chain(self.waiting.values().copied());
-        let pooled = candidates.filter(|txid| self.pooled(view, *txid).is_some());
+        let pooled = candidates.inspect(|_| view.look_through(1)).filter(|txid| self.pooled(view, *txid).is_some());
         pooled.map(|txid| (self.records[&txid].turn, txid)).collect::<BTreeMap<_, _>>().into_values().collect()
     }
 

@@ -26,11 +26,13 @@ mod sui;
 pub mod template;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub(crate) use btc::BtcLogic;
 use chainsim_engine::chain::{Answer, Chain, Failure, Note, Payload, Profile, Quirks, Tip, View};
+use chainsim_engine::faults::Entry;
 use chainsim_engine::topology::Interface;
-use chainsim_engine::{Call, Object, Refusal};
+use chainsim_engine::{Call, Intent, Object, Refusal};
 pub(crate) use eth::EthLogic;
 pub(crate) use lava::LavaLogic;
 pub(crate) use ln::LnLogic;
@@ -128,6 +130,17 @@ impl Chain for Classic {
         match self.logic.amend() {
             Some(amend) => amend(view, call, self.answer(view, call)?, result),
             None => self.logic.answer_with(self.chain.as_mut(), view, call, result),
+        }
+    }
+
+    fn heeded(&self, interface: Interface, call: &Call, entry: Arc<Entry>) -> Option<Arc<Entry>> {
+        let lacks_route = |table: &Table| !table.methods.contains_key(&*call.key());
+        match (&call.intent, interface) {
+            (Intent::Subscribe { .. } | Intent::Unsubscribe(_), _) => Some(entry.faults_alone().into()),
+            (_, Interface::Rest) if self.data.interfaces.get(interface.name()).is_some_and(lacks_route) => {
+                entry.is_default.then_some(entry)
+            }
+            _ => Some(entry),
         }
     }
 

@@ -84,7 +84,7 @@ pub(crate) fn execute<R: Resolver>(resolver: R, view: &View, call: &Call, result
     run.write_fields(&selected, |run, selected| {
         let (root, entry) = (selected.field, entry_of(selected.field));
         entry.inspect(|_| view.blame("responses"));
-        if let Some(failure) = entry.and_then(Entry::failure) {
+        if let Some(failure) = entry.and_then(|entry| entry.failure(view.interface)) {
             run.write_resolved(Err(failure.error), selected);
         } else if let Some(result) = entry.and_then(|entry| entry.result.as_ref()).or(result) {
             run.write_json(result, selected);

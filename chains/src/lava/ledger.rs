@@ -1,6 +1,5 @@
 //! What users sent: the mempool, the transactions mined, and the accounts that they changed.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use chainsim_engine::Millis;
@@ -11,7 +10,7 @@ use serde_json::{Value, json};
 use super::encoding::hex;
 use super::events::{Event, Query};
 use super::network::{Network, OPENING_BALANCE};
-use super::tx::{Coin, MSG_SEND, Rejection, Tx, reject, written};
+use super::tx::{Coin, MSG_SEND, Rejection, Signer, Tx, reject, written};
 use crate::fate::{Fate, first_block_since};
 
 const MAX_PENDING: usize = 5000;
@@ -21,7 +20,6 @@ const MAX_PENDING_BYTES: usize = 64 << 20;
 #[derive(Default)]
 pub struct Ledger {
     mempool: Vec<Pending>,
-    mempool_visits: Cell<u64>,
     /// By rising height.
     mined: Vec<Mined>,
     by_hash: BTreeMap<[u8; 32], usize>,
@@ -89,9 +87,14 @@ impl Ledger {
         &from[..from.partition_point(|mined| mined.block == view.id(height))]
     }
 
-    /// A transaction that the node's index has.
+    /// A transaction on the node's chain.
+    pub fn mined(&self, view: &View, hash: &[u8]) -> Option<&Mined> {
+        self.by_hash.get(hash).map(|&at| &self.mined[at]).filter(|mined| view.tip.holds(mined.block))
+    }
+
+    /// One that its index has too.
     pub fn find(&self, view: &View, hash: &[u8]) -> Option<&Mined> {
-        self.by_hash.get(hash).map(|&at| &self.mined[at]).filter(|mined| mined.is_indexed(view))
+        self.mined(view, hash).filter(|mined| mined.is_indexed(view))
     }
 
     pub fn search(&self, view: &View, query: &Query) -> Vec<&Mined> {
@@ -104,6 +107,7 @@ impl Ledger {
             (None, Some(height)) => height.parse().map_or(&[][..], |height| self.block(view, height)),
             (None, None) => &self.mined,
         };
+        view.look_through(candidates.len() as u64);
         let matches = |mined: &&Mined| query.matches(mined.events());
         candidates.iter().filter(matches).filter(|mined| mined.is_indexed(view)).collect()
     }
@@ -112,13 +116,8 @@ impl Ledger {
         !self.mempool.is_empty()
     }
 
-    /// Counts the reads of the mempool. An answer that made none follows from the node's tip alone.
-    pub fn mempool_visits(&self) -> u64 {
-        self.mempool_visits.get()
-    }
-
     fn heard<'a>(&'a self, view: &'a View) -> impl Iterator<Item = &'a Pending> {
-        self.mempool_visits.update(|visits| visits + 1);
+        view.look_through(1 + self.mempool.len() as u64);
         self.mempool.iter().filter(|pending| pending.due <= view.now || pending.holder == view.node)
     }
 
@@ -133,11 +132,12 @@ impl Ledger {
     /// The state in which a node checks `tx`: its signers' waiting transactions have paid and counted.
     fn check_state<'a>(&'a self, network: &'a Network, view: &'a View, tx: &Tx) -> Draft<'a> {
         let mut draft = self.draft(network, view);
-        for earlier in self.unconfirmed(view).filter(|earlier| share_a_signer(earlier, tx)) {
-            for (signer, pays) in earlier.signers.iter().zip(std::iter::once(true).chain(std::iter::repeat(false))) {
-                let account = draft.account(&signer.address);
-                account.sequence = account.sequence.max(signer.sequence + 1);
-                let fee = earlier.fee.iter().filter(|_| pays).map(|coin| coin.amount).sum();
+        for Signer { address, .. } in &tx.signers {
+            let account = draft.account(address);
+            for earlier in self.unconfirmed(view) {
+                let Some(at) = earlier.signers.iter().position(|signer| signer.address == *address) else { continue };
+                account.sequence = account.sequence.max(earlier.signers[at].sequence + 1);
+                let fee = earlier.fee.iter().filter(|_| at == 0).map(|coin| coin.amount).sum();
                 account.balance = account.balance.saturating_sub(fee);
             }
         }
@@ -173,8 +173,7 @@ impl Ledger {
             return Err(Refused::Mempool(20, text));
         }
         let tx = Tx::read(network, bytes).map_err(Refused::Checked)?;
-        let mined = self.by_hash.get(&tx.hash).is_some_and(|&at| view.tip.holds(self.mined[at].block));
-        if mined || self.unconfirmed(view).any(|pending| pending.hash == tx.hash) {
+        if self.mined(view, &tx.hash).is_some() || self.unconfirmed(view).any(|pending| pending.hash == tx.hash) {
             return Err(known());
         }
         self.check(network, view, &tx).map_err(Refused::Checked)?;

@@ -91,9 +91,9 @@ impl Chain for Lava {
         if let Some(reply) = self.replies.get(&key) {
             return Ok(reply.clone());
         }
-        let visits = self.ledger.mempool_visits();
         let reply = self.answer_afresh(view, call)?;
-        if visits == self.ledger.mempool_visits() && key.2.len() + reply.0.len() <= Self::MAX_REPLY_BYTES {
+        // Reading the mempool counts as looking through it, so what is kept follows from the tip alone.
+        if view.looked_through() == 0 && key.2.len() + reply.0.len() <= Self::MAX_REPLY_BYTES {
             if self.replies.len() == Self::MAX_REPLIES {
                 self.replies.clear();
             }
@@ -108,6 +108,10 @@ impl Chain for Lava {
         }
         let usual = self.answer(view, call).unwrap_or(Payload(Default::default()));
         overrides::apply(method_of(view, call)?, &usual, result)
+    }
+
+    fn conclude(&mut self, view: &View, call: &Call) -> Answer {
+        self.node(view).await_commit(call)
     }
 
     fn error_stubs(&self, interface: Interface) -> Object {

@@ -35,6 +35,7 @@ impl Node<'_> {
 
     /// The accounts that sent transactions have touched and left funded.
     fn funded(&self, slot: u64) -> impl Iterator<Item = (&Address, u64)> {
+        self.view.look_through(self.ledger.by_address.len() as u64);
         let balances = self.ledger.by_address.keys().map(move |address| (address, self.balance(address, slot)));
         balances.filter(|(_, lamports)| *lamports > 0)
     }

@@ -70,7 +70,9 @@ impl Node<'_> {
     fn blocks(&self, first: u64, last: u64, config: &Config) -> Result<impl Iterator<Item = u64>, Failure> {
         config.at_least_confirmed()?;
         let (first, last) = (first.max(self.view.earliest()), last.min(self.bank(config)?));
-        Ok((first..=last).filter(|slot| self.slots.has_block(*slot) && self.keeps(*slot)))
+        Ok((first..=last)
+            .inspect(|_| self.view.look_through(1))
+            .filter(|slot| self.slots.has_block(*slot) && self.keeps(*slot)))
     }
 
     pub fn get_blocks(&self, args: Args) -> Answer {

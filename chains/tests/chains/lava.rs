@@ -1,5 +1,7 @@
 //! Lava: its blocks, what a provider sees of them, and its transactions.
 
+use std::time::Duration;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
 use chainsim_chains::Setup;
@@ -210,6 +212,68 @@ fn checks_and_failures_have_the_sdks_codes() {
     world.advance(1);
     assert_eq!(failing.map(|(_, hash)| world.call("tx", json!([hash]))["tx_result"]["code"].take()), [5, 11]);
     assert_eq!([balance(&world, 1, 0), balance(&world, 2, 0)], [OPENING - 2, OPENING]);
+}
+
+#[test]
+fn a_commit_waits_ten_seconds_for_its_block() {
+    let commit = |world: &World, gas, seconds| {
+        let pass = async || world.model.clock().set(Duration::from_secs(seconds)).await;
+        world.conclude("p:1", "broadcast_tx_commit", json!([payment(world, 0, 5, 1, gas).0]), pass)
+    };
+    let paced = || world(json!({ "block_time": "4s" }));
+    let quick = paced();
+    let reply = commit(&quick, 200_000, 4);
+    let found = quick.call("tx", json!([format!("0x{}", reply["hash"].as_str().unwrap())]));
+    assert_eq!((&reply["height"], &reply["tx_result"]), (&json!("101"), &found["tx_result"]));
+    assert_eq!(commit(&paced(), 50_000, 4)["tx_result"]["code"], 11);
+    assert_eq!(commit(&paced(), 10, 0)["check_tx"]["code"], 11);
+
+    let late = paced();
+    late.set("p:1", json!({ "head_delay_ms": 7000 }));
+    assert_eq!(commit(&late, 200_000, 10)["data"], "timed out waiting for tx to be included in a block");
+    assert_eq!(balance(&late, 2, 0), OPENING + 5);
+
+    let still = world(json!({}));
+    let sent = json!([payment(&still, 0, 5, 1, 200_000).0]);
+    assert_eq!(still.conclude("p:1", "broadcast_tx_commit", sent, async || still.advance(1))["height"], "101");
+}
+
+#[test]
+fn a_block_is_the_same_message_on_rest_and_grpc() {
+    let world = world(json!({ "block_time": "1500ms" }));
+    pay(&world, 0);
+    world.wait(3000);
+    let method = Api::whole().by_name("GetBlockByHeight", None).unwrap();
+    for height in [1, 2, 101, 102] {
+        let json = world.ask("rest:1", BLOCK, json!({ "height": height })).unwrap();
+        let bytes = world.answer("grpc:1", method.name(), json!({ "height": height })).unwrap().0;
+        assert_eq!(decode(&method.output, &bytes).unwrap(), json);
+        assert_eq!(encode(&method.output, &json).unwrap(), bytes);
+    }
+}
+
+#[test]
+fn a_search_by_hash_or_height_obeys_its_other_conditions() {
+    let world = world(json!({}));
+    let hashes = [0, 1, 2].map(|sequence| {
+        let hash = pay(&world, sequence);
+        world.advance(sequence % 2);
+        hash[2..].to_string()
+    });
+    let count = |query: String| world.call("tx_search", json!([query]))["total_count"].take();
+    assert_eq!(hashes.each_ref().map(|hash| count(format!("tx.hash='{hash}'"))), ["1", "1", "0"]);
+    assert_eq!(count(format!("tx.hash='{}' AND tx.height=100", hashes[0])), "0");
+    assert_eq!(
+        ["101", "101 AND transfer.amount>5", "102"].map(|end| count(format!("tx.height={end}"))),
+        ["2", "0", "0"]
+    );
+}
+
+#[test]
+fn a_page_may_start_past_any_list() {
+    let page = json!({ "pagination.offset": u64::MAX.to_string() });
+    let reply = world(json!({})).ask("rest:1", "GET /cosmos/staking/v1beta1/validators", page).unwrap();
+    assert_eq!(reply["validators"], json!([]));
 }
 
 #[test]

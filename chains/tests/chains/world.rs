@@ -67,6 +67,19 @@ impl World {
         )
     }
 
+    /// What a call ends with, if the chain holds it while `meanwhile` runs.
+    pub fn conclude(&self, provider: &str, method: &str, params: Value, meanwhile: impl AsyncFnOnce()) -> Value {
+        let arrival = Arrival { endpoint: self.endpoint(provider, false), ..Arrival::default() };
+        let mut response = self.model.serve(arrival, Request::One(Call::new(method, params)));
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        runtime.block_on(async { tokio::join!(biased; self.model.conclude(&mut response), meanwhile()) });
+        match response.replies.remove(0).outcome {
+            Outcome::Result(payload) => payload.value(),
+            Outcome::Failure(failure) => failure.error,
+            other => panic!("the chain did not answer: {other:?}"),
+        }
+    }
+
     /// A provider's result or error.
     pub fn ask(&self, provider: &str, method: &str, params: Value) -> Result<Value, Value> {
         self.answer(provider, method, params).map(|payload| payload.value()).map_err(|failure| failure.error)

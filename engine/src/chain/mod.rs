@@ -20,6 +20,7 @@ use serde_json::{Value, json};
 pub use track::Track;
 pub use view::{Change, View};
 
+use crate::faults::Entry;
 use crate::topology::Interface;
 use crate::{Call, Millis, Object, Refusal, Status};
 
@@ -33,6 +34,16 @@ pub trait Chain: Any + Send {
     /// The answer when `responses` gives the call a `result`.
     fn answer_with(&mut self, _view: &View, _call: &Call, result: &Value) -> Answer {
         Ok(Payload::json(result))
+    }
+
+    /// The last word on a call whose answer was [held](View::hold). A failure is sent only once the time is up.
+    fn conclude(&mut self, _view: &View, call: &Call) -> Answer {
+        Err(Failure::method_not_found(&call.method))
+    }
+
+    /// As much of a `responses` entry as applies to a call that has met it.
+    fn heeded(&self, _interface: Interface, _call: &Call, entry: Arc<Entry>) -> Option<Arc<Entry>> {
+        Some(entry)
     }
 
     /// How its REST routes behave, unless as those of a Cosmos gateway.

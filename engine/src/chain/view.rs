@@ -18,6 +18,7 @@ pub struct View<'a> {
     pub settings: &'a Settings,
     causes: RefCell<Vec<&'static str>>,
     looked_through: Cell<u64>,
+    pub(crate) hold_ms: Cell<Option<Millis>>,
 }
 
 impl<'a> View<'a> {
@@ -57,12 +58,22 @@ impl<'a> View<'a> {
             see("fork_depth", Tip { height: tip.height, lineage: fork.clone() }, &mut tip);
         }
         causes.extend(sight.follow_chain.as_ref().map(|_| "follow_chain"));
-        Self { now, track, tip, interface, node, settings, causes: causes.into(), looked_through: Cell::new(0) }
+        Self {
+            now,
+            track,
+            tip,
+            interface,
+            node,
+            settings,
+            causes: causes.into(),
+            looked_through: Cell::new(0),
+            hold_ms: Cell::new(None),
+        }
     }
 
     /// The same node, had it another tip.
     pub fn at(&self, tip: Tip) -> Self {
-        Self { tip, causes: RefCell::default(), looked_through: Cell::new(0), ..*self }
+        Self { tip, causes: RefCell::default(), looked_through: Cell::new(0), hold_ms: Cell::new(None), ..*self }
     }
 
     /// The provider's quirks, as the type that the chain parsed them to.
@@ -84,8 +95,13 @@ impl<'a> View<'a> {
         self.looked_through.update(|count| count.saturating_add(items));
     }
 
-    pub(crate) fn looked_through(&self) -> u64 {
+    pub fn looked_through(&self) -> u64 {
         self.looked_through.get()
+    }
+
+    /// Keeps this answer from its caller, who gets what the chain [concludes](super::Chain::conclude) within so long.
+    pub fn hold(&self, ms: Millis) {
+        self.hold_ms.set(Some(ms));
     }
 
     /// Whether `allowed`; if not, `cause` is blamed.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Entry, Limit, Meter, Mode, Settings};
+use crate::chain::Chain;
 use crate::chance::Stream;
 use crate::topology::Interface;
 use crate::{Call, Intent, Millis, Outcome};
@@ -47,12 +48,19 @@ impl Plan {
 /// 6. the `error_probability` roll;
 /// 7. the entry's error;
 /// 8. the chain's answer.
-pub(crate) fn decide(settings: &Settings, mode: Mode, interface: Interface, call: &Call, dice: &mut Dice) -> Plan {
+pub(crate) fn decide(
+    settings: &Settings,
+    mode: Mode,
+    interface: Interface,
+    chain: &dyn Chain,
+    call: &Call,
+    dice: &mut Dice,
+) -> Plan {
     let entry = match (mode, &call.intent) {
         (Mode::Down, _) => return Plan::at_once(Outcome::Down, Some("mode")),
         (_, Intent::Unreadable(_)) => return Plan::at_once(Outcome::Unreadable, None),
         (_, Intent::Handshake) => None,
-        _ => settings.responses.find(call, dice.stream),
+        _ => settings.responses.find(call, dice.stream).and_then(|entry| chain.heeded(interface, call, entry)),
     };
     let (faults, own) = (&settings.faults, entry.as_deref());
     let error = || Outcome::Error {
@@ -77,7 +85,7 @@ pub(crate) fn decide(settings: &Settings, mode: Mode, interface: Interface, call
             Err(Limit::Quota) => Some((Outcome::RateLimit(Limit::Quota), "quota")),
             Err(limit) => Some((Outcome::RateLimit(limit), "token_bucket")),
             Ok(()) if chance.comes_up(dice.stream) => Some((error(), "error_probability")),
-            Ok(()) => canned.or_else(|| Some((Outcome::Failure(own?.failure()?), "responses"))),
+            Ok(()) => canned.or_else(|| Some((Outcome::Failure(own?.failure(interface)?), "responses"))),
         },
     };
     let (outcome, cause) = met.unzip();

@@ -54,6 +54,9 @@ pub struct Entry {
     /// How much its `error`, `message`, `body` and `patch` add to a reply.
     #[serde(skip)]
     pub(crate) bytes: usize,
+    /// Whether it is an entry of `default`.
+    #[serde(skip)]
+    pub is_default: bool,
 }
 
 /// Entries by method; of a method's entries, the first that matches applies.
@@ -158,13 +161,18 @@ impl Entry {
             })?;
             entry.error = Some(stub.1.clone());
         }
+        if entry.error.is_some() && matches!(interface, Interface::Rest | Interface::TendermintRpc) {
+            entry.body = None;
+        }
         if method == "default" {
+            // On Tendermint RPC a `body` is only the result, so it suits any method.
+            let body = entry.body.take().filter(|_| interface == Interface::TendermintRpc);
             let Self {
                 params, probability, result, error, error_stub, message, patch, raw, content_type, status, ..
             } = entry;
-            let http_status = entry.http_status.filter(|_| error.is_some() || raw.is_some());
+            let http_status = entry.http_status.filter(|_| error.is_some() || raw.is_some() || body.is_some());
             let shapes = Self { result, error, error_stub, message, patch, raw, content_type, ..Self::default() };
-            entry = Self { params, probability, status, http_status, ..shapes };
+            entry = Self { params, probability, body, status, http_status, is_default: true, ..shapes };
         }
         entry.bytes = json!([entry.error, entry.message, entry.body, entry.patch]).to_string().len();
         Ok(entry)
@@ -204,13 +212,19 @@ impl Entry {
         }
     }
 
-    /// The error that `error_stub` or `error` gives.
-    pub fn failure(&self) -> Option<Failure> {
+    /// The same, less all that stands in for the chain's answer.
+    pub fn faults_alone(&self) -> Self {
+        Self { result: None, error: None, body: None, ..self.clone() }
+    }
+
+    /// The error that `error_stub` or `error` gives. Tendermint RPC reads `status` first, and the others `http_status`.
+    pub fn failure(&self, interface: Interface) -> Option<Failure> {
         let mut error = self.error.clone()?;
         if let (Some(message), Some(fields), Some(_)) = (&self.message, error.as_object_mut(), &self.error_stub) {
             fields.insert("message".into(), message.as_str().into());
         }
-        Some(Failure { http_status: self.http_status.or(self.status).map(|status| status.0), ..error.into() })
+        let first = self.status.filter(|_| interface == Interface::TendermintRpc);
+        Some(Failure { http_status: first.or(self.http_status).or(self.status).map(|status| status.0), ..error.into() })
     }
 
     /// The status of `body` or `raw`. REST reads `http_status` first, and the other interfaces `status`.

@@ -64,6 +64,7 @@ impl State {
     /// Brings a chain and its subscribers up to date, and schedules its next block if anything waits for one.
     pub(super) fn refresh(&mut self, chain: usize) {
         self.sync(chain);
+        self.refreshed.notify_waiters();
         let heard = self.publish(chain);
         let mined = self.chains[chain].chain.awaits_block().then(|| self.track(chain).next_move(self.now)).flatten();
         self.schedule_block(chain, heard.into_iter().chain(mined).min());

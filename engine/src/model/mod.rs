@@ -2,6 +2,7 @@
 
 mod chains;
 mod commands;
+mod held;
 mod journal;
 mod pushes;
 mod requests;
@@ -12,6 +13,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use held::Held;
 pub use journal::Journal;
 use parking_lot::{Mutex, MutexGuard};
 use serde::Serialize;
@@ -64,6 +66,8 @@ struct Shared {
     clock: Clock,
     ports: Arc<[Watched<PortState>]>,
     rescheduled: Arc<Notify>,
+    /// Told whenever a chain may have moved.
+    refreshed: Arc<Notify>,
     state: Mutex<State>,
 }
 
@@ -84,6 +88,7 @@ struct State {
     rows: u64,
     ports: Arc<[Watched<PortState>]>,
     rescheduled: Arc<Notify>,
+    refreshed: Arc<Notify>,
 }
 
 impl Model {
@@ -105,7 +110,7 @@ impl Model {
             .map(|info| Provider::new(seed, &info.key, chains[info.chain].healthy.clone(), history_max))
             .collect();
         let ports: Arc<[_]> = topology.endpoints.iter().map(|_| Watched::default()).collect();
-        let rescheduled = Arc::new(Notify::new());
+        let (rescheduled, refreshed) = (Arc::new(Notify::new()), Arc::new(Notify::new()));
         let state = Mutex::new(State {
             topology: topology.clone(),
             now: 0,
@@ -121,8 +126,9 @@ impl Model {
             rows: 0,
             ports: ports.clone(),
             rescheduled: rescheduled.clone(),
+            refreshed: refreshed.clone(),
         });
-        Ok(Self(Arc::new(Shared { topology, seed, history_max, clock, ports, rescheduled, state })))
+        Ok(Self(Arc::new(Shared { topology, seed, history_max, clock, ports, rescheduled, refreshed, state })))
     }
 
     pub fn topology(&self) -> &Topology {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
-use super::{Model, State};
+use super::{Held, Model, State};
 use crate::chain::{Answer, Failure, Payload, View};
 use crate::faults::{BatchOrder, Dice, Entry, LimitReply, Mode, Plan, Settings, decide};
 use crate::topology::{Endpoint, Interface, Transport};
@@ -27,6 +27,8 @@ const MAX_BATCH_ITEMS: u64 = 5_000_000;
 struct Spent {
     result_bytes: usize,
     items: u64,
+    /// How long the latest answer is to be held.
+    hold_ms: Option<Millis>,
 }
 
 impl Spent {
@@ -72,6 +74,7 @@ impl Model {
 }
 
 /// The node that a request reached.
+#[derive(Clone)]
 pub(super) struct Node {
     pub endpoint: usize,
     pub backend: usize,
@@ -103,7 +106,7 @@ impl State {
         if closed || calls.is_empty() {
             let reply =
                 Reply { index: 0, id: Value::Null, outcome: Outcome::Closed, http_status: 0, entry: None, tip: None };
-            return Response { at: self.exactly, latency_ms: 0, settings, replies: vec![reply] };
+            return Response { at: self.exactly, latency_ms: 0, settings, replies: vec![reply], held: Vec::new() };
         }
         let key = &self.topology.providers[endpoint.provider].key;
         let (method, id) = (&calls[0].method, &calls[0].id);
@@ -117,7 +120,7 @@ impl State {
         self.sync(node.settings.chain);
 
         let (count, mut spent) = (calls.len(), Spent::default());
-        let mut replies = Vec::with_capacity(count);
+        let (mut replies, mut held) = (Vec::with_capacity(count), Vec::new());
         for (index, (call, plan)) in calls.drain(..).zip(plans).enumerate() {
             let Plan { outcome, http_status, entry, mut causes, .. } = plan;
             let (outcome, tip) = match outcome.or_else(|| spent.refusal()) {
@@ -127,6 +130,9 @@ impl State {
                     (answer.map_or_else(Outcome::Failure, Outcome::Result), Some(tip))
                 }
             };
+            if let Some(hold_ms) = spent.hold_ms.take() {
+                held.push(Held { index, node: node.clone(), call: call.clone(), until: self.now + hold_ms });
+            }
             let is_grpc = endpoint.interface == Interface::Grpc;
             let outcome = if is_grpc { grpc::corrupt(outcome, &node.settings.faults) } else { outcome };
             let grpc_status = is_grpc.then(|| grpc::name(grpc::status(&outcome).0));
@@ -174,13 +180,13 @@ impl State {
             (None, BatchOrder::Reversed) => replies.reverse(),
             (None, BatchOrder::Shuffled) => replies.shuffle(&mut self.providers[endpoint.provider].stream),
         }
-        Response { at: self.exactly, latency_ms, settings: node.settings, replies }
+        Response { at: self.exactly, latency_ms, settings: node.settings, replies, held }
     }
 
     /// A plan for each call; the call, if any, whose outcome ends the whole request; and the request's latency.
     fn plan(&mut self, node: &Node, mode: Mode, calls: &[Call], batch: bool) -> (Vec<Plan>, Option<usize>, Millis) {
         let (endpoint, faults) = (self.topology.endpoints[node.endpoint], &node.settings.faults);
-        let provider = &mut self.providers[endpoint.provider];
+        let (provider, chain) = (&mut self.providers[endpoint.provider], &*self.chains[node.settings.chain].chain);
         let mut dice = Dice { now: self.now, stream: &mut provider.stream, meter: &mut provider.meter };
         let too_large = batch && mode == Mode::Success && faults.batch_limit.is_some_and(|limit| calls.len() > limit);
         let mut staged_bytes = 0;
@@ -189,7 +195,7 @@ impl State {
                 true => Plan::at_once(Outcome::BatchTooLarge, Some("batch_limit")),
                 false if staged_bytes > MAX_BATCH_RESULT_BYTES => Plan::at_once(response_too_large(), None),
                 false => {
-                    let plan = decide(&node.settings, mode, endpoint.interface, call, &mut dice);
+                    let plan = decide(&node.settings, mode, endpoint.interface, chain, call, &mut dice);
                     staged_bytes += plan.staged_bytes();
                     plan
                 }
@@ -236,6 +242,7 @@ impl State {
             (_, Some(result)) => chain.answer_with(&view, call, result),
         };
         let tip = view.tip.clone();
+        spent.hold_ms = view.hold_ms.get();
         spent.items = spent.items.saturating_add(view.looked_through());
         spent.result_bytes += answer.as_ref().map_or(0, |result| result.0.len());
         causes.extend(view.into_causes());

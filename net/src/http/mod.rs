@@ -154,7 +154,8 @@ async fn exchange<S: Surface>(caller: Arc<Caller>, request: http::Request<Incomi
                 plain_rest: caller.plain_rest,
             });
             arrival.details = decoded.details.map(Arc::new);
-            let response = server.model.serve(arrival, decoded.request);
+            let mut response = server.model.serve(arrival, decoded.request);
+            server.model.conclude(&mut response).await;
             let message = crate::surfaces::encode::<S>(decoded.context, &response, server.options.style);
             (response, message)
         }

@@ -94,6 +94,10 @@ impl Surface for Tendermint {
             Reply { outcome, id: reply.id.clone(), entry: reply.entry.clone(), ..*reply }
         };
         let replies = response.replies.iter().map(restate).collect();
-        JsonRpc::encode(shape, &Response { replies, settings: response.settings.clone(), ..*response }, style)
+        JsonRpc::encode(
+            shape,
+            &Response { replies, settings: response.settings.clone(), held: Vec::new(), ..*response },
+            style,
+        )
     }
 }

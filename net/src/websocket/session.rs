@@ -127,10 +127,11 @@ impl Session<'_> {
             outbox: Some(self.outbox.clone()),
             ..Arrival::default()
         };
-        let response = self.link.server.model.serve(arrival, request);
+        let (mut response, busy) = (self.link.server.model.serve(arrival, request), self.link.busy());
+        self.link.server.model.conclude(&mut response).await;
         let answered = shape.is_answered();
         let frame = encode::<JsonRpc>(shape, &response, self.style).filter(|_| answered).map(|message| message.body);
-        Ok(Some(Held { response, frame, subscribes, _busy: self.link.busy() }))
+        Ok(Some(Held { response, frame, subscribes, _busy: busy }))
     }
 
     async fn reply(&mut self, Held { response, frame, .. }: Held) -> Result<(), Ended> {

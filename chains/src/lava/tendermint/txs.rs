@@ -1,6 +1,7 @@
 //! Tendermint RPC's methods for transactions and their results.
 
 use chainsim_engine::chain::{Answer, Payload};
+use chainsim_engine::{Call, Millis};
 use serde_json::json;
 
 use super::{Args, internal, paged};
@@ -11,6 +12,9 @@ use crate::lava::ledger::{Mined, Refused};
 use crate::lava::services::message_results;
 use crate::lava::tx::{Rejection, Tx};
 use crate::writer::Writer;
+
+/// CometBFT's `timeout_broadcast_tx_commit`.
+const COMMIT_TIMEOUT_MS: Millis = 10_000;
 
 /// The fields of what `CheckTx` said, or with `mined` of what running a transaction gave.
 fn verdict(out: &mut Writer, failure: Option<&Rejection>, mined: Option<&Mined>) {
@@ -33,15 +37,12 @@ fn located(out: &mut Writer, mined: &Mined) {
     out.key("tx").base64(&mined.tx.bytes);
 }
 
-/// The reply to `broadcast_tx_commit`: the check's refusal, or else the run.
-fn committed(hash: &[u8], outcome: Result<&Mined, &Rejection>) -> Payload {
+/// The reply to `broadcast_tx_commit`, as far as the transaction has come.
+fn committed(hash: &[u8], refused: Option<&Rejection>, mined: Option<&Mined>) -> Payload {
     Writer::of_fields(|out| {
-        out.key("check_tx").object(|out| verdict(out, outcome.err(), None));
-        out.key("tx_result").object(|out| match outcome {
-            Ok(mined) => tx_result(out, mined),
-            Err(_) => verdict(out, None, None),
-        });
-        out.key("hash").upper_hex(hash).key("height").shown(outcome.map_or(0, |mined| mined.block.height));
+        out.key("check_tx").object(|out| verdict(out, refused, None));
+        out.key("tx_result").object(|out| verdict(out, mined.and_then(|mined| mined.run.failure.as_ref()), mined));
+        out.key("hash").upper_hex(hash).key("height").shown(mined.map_or(0, |mined| mined.block.height));
     })
 }
 
@@ -101,6 +102,14 @@ impl Node<'_> {
         }
     }
 
+    /// The end of a `broadcast_tx_commit`. A node hears of the run from its own block, and needs no index.
+    pub(in crate::lava) fn await_commit(&self, call: &Call) -> Answer {
+        let hash = sha256(&[&Args::of(call)?.bytes("tx")?]);
+        let mined = self.ledger.mined(self.view, &hash);
+        let mined = mined.ok_or_else(|| internal("timed out waiting for tx to be included in a block"))?;
+        Ok(committed(&hash, None, Some(mined)))
+    }
+
     fn broadcast_tx(&mut self, method: &str, bytes: Vec<u8>) -> Answer {
         let hash = sha256(&[&bytes]);
         let failure = match self.ledger.broadcast(self.network, self.view, bytes) {
@@ -109,9 +118,12 @@ impl Node<'_> {
             _ => None,
         };
         match (method, failure.as_ref()) {
-            // A call is answered as it arrives, so it cannot wait for a block. The transaction stays in the mempool.
-            ("broadcast_tx_commit", None) => Err(internal("timed out waiting for tx to be included in a block")),
-            ("broadcast_tx_commit", Some(failure)) => Ok(committed(&hash, Err(failure))),
+            ("broadcast_tx_commit", failure) => {
+                if failure.is_none() {
+                    self.view.hold(COMMIT_TIMEOUT_MS);
+                }
+                Ok(committed(&hash, failure, None))
+            }
             (_, failure) => Ok(Writer::of_fields(|out| {
                 out.key("code").value(failure.map_or(0, |failure| failure.code)).key("data").plain("");
                 out.key("log").value(failure.map_or("", |failure| &failure.log));

@@ -80,6 +80,26 @@ fn starts_from_the_real_genesis_block() {
 }
 
 #[test]
+fn the_median_of_an_even_number_of_fees_lies_between_two() {
+    let world = world();
+    let block = world.call("getblock", json!([hash(&world, START), 2]));
+    let mut fees: Vec<_> = block["tx"].as_array().unwrap()[1..].iter().map(|payment| sats(&payment["fee"])).collect();
+    fees.sort_unstable();
+    let stats = world.call("getblockstats", json!([START]));
+    assert_eq!(stats["medianfee"], (fees[1] + fees[2]) / 2);
+    // Of four payments of about one weight, the last tenth of the weight is the dearest's.
+    assert_eq!(stats["feerate_percentiles"][4], stats["maxfeerate"]);
+}
+
+#[test]
+fn a_transaction_is_found_only_in_the_block_that_holds_it() {
+    let txid = world().call("getblock", json!([hash(&world(), START - 1)]))["tx"][1].clone();
+    let world = world();
+    let in_block = |height| world.ask("p:1", "getrawtransaction", json!([txid, 0, hash(&world, height)])).is_ok();
+    assert_eq!([START, START - 1, START - 1, START, START - 2].map(in_block), [false, true, true, false, false]);
+}
+
+#[test]
 fn holds_together_at_the_greatest_height() {
     let world = World::new(json!({ "kind": "btc", "start": (1u64 << 53) - 1 }));
     let best = world.call("getbestblockhash", json!([]));

@@ -119,6 +119,12 @@ fn each_commitment_has_its_slot() {
 }
 
 #[test]
+fn by_default_no_reorg_replaces_a_finalized_slot() {
+    let refusal = world().apply(json!({ "reorg": { "depth": 1 } })).err().unwrap();
+    assert!(refusal.message.ends_with("all its blocks are final, unless the scenario gives it finalized_lag_slots"));
+}
+
+#[test]
 fn a_lagging_backend_has_not_reached_the_slot_that_another_gave() {
     let world = world();
     world.set("p:1", json!({ "backends": [{}, { "blocks_behind": 3 }] }));

@@ -26,6 +26,13 @@ fn funded(world: World) -> World {
     world
 }
 
+/// A chain that can reorg, whose first provider calls its head finalized all the same.
+fn unsettled() -> World {
+    let world = World::new(json!({ "kind": "solana", "finalized_lag_slots": 32 }));
+    world.set("p:1", json!({ "finalized_lag_slots": 0 }));
+    world
+}
+
 fn transfer(world: &World, lamports: u64) -> VersionedTransaction {
     let (key, from) = alice();
     let recent = world.call("getLatestBlockhash", json!([]))["value"]["blockhash"].as_str().unwrap().parse().unwrap();
@@ -114,7 +121,7 @@ fn each_fate_of_a_transaction() {
 #[test]
 fn after_a_reorg_a_transaction_lands_again_if_its_blockhash_survives() {
     for (depth, lands) in [(1, true), (2, false)] {
-        let world = funded(world());
+        let world = funded(unsettled());
         world.advance(1);
         let sent = transfer(&world, SOL / 2);
         send(&world, &sent, true).unwrap();
@@ -135,18 +142,19 @@ fn subscribers_hear_of_a_transfer() {
     let mut account = open("accountSubscribe", json!([bob, { "encoding": "base64" }]));
     let mut logs = open("logsSubscribe", json!([{ "mentions": [bob] }]));
     let mut all_logs = open("logsSubscribe", json!(["all"]));
+    let mut system_logs = open("logsSubscribe", json!([{ "mentions": [Address::default().to_string()] }]));
     let mut blocks = open("blockSubscribe", json!([{ "mentionsAccountOrProgram": bob }]));
     let mut landed = open("signatureSubscribe", json!([signature]));
     send(&world, &sent, true).unwrap();
     world.advance(3);
     assert_eq!(landed.heard(), [json!({ "context": { "slot": START + 2 }, "value": { "err": null } })]);
-    assert_eq!(world.model.subscriptions().len(), 4);
+    assert_eq!(world.model.subscriptions().len(), 5);
     let values =
         |events: Vec<Value>, field| events.iter().map(|event| event["value"][field].clone()).collect::<Vec<_>>();
     assert_eq!(values(account.heard(), "lamports"), [SOL / 2]);
     assert_eq!(values(logs.heard(), "signature"), [signature]);
     assert_eq!(values(blocks.heard(), "slot"), [START + 2]);
-    assert_eq!(all_logs.heard().len(), 7);
+    assert_eq!((all_logs.heard().len(), system_logs.heard().len()), (7, 7));
 }
 
 proptest! {
@@ -154,7 +162,7 @@ proptest! {
 
     #[test]
     fn balances_follow_the_landed_transfers_whatever_happens(steps in prop::collection::vec((0..3, 1..6u64), 1..12)) {
-        let world = funded(world());
+        let world = funded(unsettled());
         world.advance(10);
         let mut sent = Vec::new();
         for (turn, (step, size)) in (0..).zip(steps) {
@@ -170,6 +178,9 @@ proptest! {
         }
         check_blocks(&world, START);
         sent.retain(|(transaction, _)| !status(&world, transaction).is_null());
+        let seeded = 2 * world.call("getBlocks", json!([START + 1])).as_array().unwrap().len() as u64;
+        let before = crate::solana::world().call("getTransactionCount", json!([])).as_u64().unwrap();
+        prop_assert_eq!(world.call("getTransactionCount", json!([])), before + seeded + 1 + sent.len() as u64);
         let moved: u64 = sent.iter().map(|(_, lamports)| lamports).sum();
         prop_assert_eq!(balances(&world), [SOL - moved - 5000 * sent.len() as u64, moved]);
     }
