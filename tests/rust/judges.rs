@@ -166,6 +166,14 @@ fn an_old_answer_was_once_true_however_old() {
 }
 
 #[test]
+fn a_block_that_was_orphaned_many_reorgs_ago_was_once_true() {
+    let timeline = format!("{}, {{ at: 12s, every: 1s, reorg: {{ chain: main, depth: 20 }} }}", fault("stalled: true"));
+    for client in [BLOCK, NEW_HEADS] {
+        assert!(run(client, &timeline, "true_answers: true, monotonic_head: true").passed, "{client}");
+    }
+}
+
+#[test]
 fn a_transaction_that_is_mined_but_refused_is_not_sent_for_ever() {
     assert!(run(SEND, &fault("tx_fate: mine_but_error"), "mined_within: 5s, success_rate: { min: 1 }").passed);
 }

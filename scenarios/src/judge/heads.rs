@@ -131,9 +131,9 @@ impl Judge for Monotonic {
         let peaks = &mut self.peaks[series].1;
         // Calls that overlap may be answered in either order.
         if let Some(peak) = peaks.iter().rfind(|peak| peak.ended <= seen.began).filter(|peak| head < peak.head) {
-            let branches = self.truth.branches();
-            let replaced = |old: &Tip| peak.head <= old.height && old.common_height(&branches[0]) <= head;
-            if !branches[1..].iter().any(replaced) {
+            let tip = self.truth.tip();
+            let replaced = |old: Tip| peak.head <= old.height && old.common_height(&tip) <= head;
+            if !self.truth.branches().skip(1).any(replaced) {
                 let text = format!("got head {head}, after {} in call {}", peak.head, peak.number);
                 return seen.wrong("head_went_backwards", text);
             }

@@ -46,7 +46,7 @@ impl Judge for Mined {
 
     /// An `until` ends the calls that count, and not the time that they have to be mined.
     fn finish(&mut self, _: Millis) -> Result<(), Wrong> {
-        let (branches, end) = (self.truth.branches(), self.truth.with(|_, view| view.now));
+        let end = self.truth.with(|_, view| view.now);
         for Acknowledged { number, began, deadline, id } in self.acknowledged.iter().filter(|sent| sent.deadline <= end)
         {
             let lookup = (self.transactions.lookup)(id);
@@ -54,8 +54,8 @@ impl Judge for Mined {
                 |tip: &Tip| self.truth.answer(tip, &lookup).is_some_and(|found| (self.transactions.is_mined)(&found));
             // A block that a reorg replaced counts: the provider had done its part.
             let height = self.truth.tip_at(*deadline).height;
-            if !branches.iter().any(|branch| holds(&Tip { height: height.min(branch.height), ..branch.clone() })) {
-                let (kind, fate) = match holds(&branches[0]) {
+            if !self.truth.branches().any(|branch| holds(&Tip { height: height.min(branch.height), ..branch })) {
+                let (kind, fate) = match holds(&self.truth.tip()) {
                     true => ("late_transaction", "was mined late"),
                     false => ("lost_transaction", "is in no block"),
                 };

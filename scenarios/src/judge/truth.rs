@@ -78,9 +78,20 @@ impl Truth {
         })
     }
 
-    /// Every chain that has been canonical, as high as it got, newest first.
-    pub fn branches(&self) -> Vec<Tip> {
-        self.with(|_, view| view.track.reigns(view.now).rev().collect())
+    /// Every chain that has been canonical, as high as it got, newest first. A long run has thousands, which are
+    /// listed only for a caller that gets past the recent ones.
+    pub fn branches(&self) -> impl Iterator<Item = Tip> {
+        let list = |skipped, most| -> Vec<Tip> {
+            self.with(|_, view| view.track.reigns(view.now).rev().skip(skipped).take(most).collect())
+        };
+        [(0, RECENT_BRANCHES), (RECENT_BRANCHES, usize::MAX)]
+            .into_iter()
+            .flat_map(move |(skipped, most)| list(skipped, most))
+    }
+
+    /// The canonical chain, as of now.
+    pub fn tip(&self) -> Tip {
+        self.with(|_, view| view.tip.clone())
     }
 
     /// What a sound node with this tip would answer, as a client reads it, unless that is an error. The call must change nothing.
@@ -111,17 +122,16 @@ impl Truth {
         if holds(self.tip_at(seen.ended)) || holds(self.tip_at(seen.began)) {
             return true;
         }
-        let branches = self.branches();
         let cut = |branch: &Tip, height| (height <= branch.height).then(|| Tip { height, ..branch.clone() });
-        if suggested().is_some_and(|height| branches.iter().filter_map(|branch| cut(branch, height)).any(&mut holds)) {
+        if suggested().is_some_and(|height| self.branches().filter_map(|branch| cut(&branch, height)).any(&mut holds)) {
             return true;
         }
         let served = self.model.served_tips(self.chain).into_iter().rev();
         let served = served.filter_map(|block| self.with(|_, view| view.track.once_canonical(block, view.now)));
-        let recent = branches.iter().take(RECENT_BRANCHES).flat_map(|branch| {
+        let recent = self.branches().take(RECENT_BRANCHES).flat_map(|branch| {
             (branch.height.saturating_sub(RECENT_TIPS)..=branch.height)
                 .rev()
-                .filter_map(move |height| cut(branch, height))
+                .filter_map(move |height| cut(&branch, height))
         });
         served.chain(recent).any(holds)
     }
