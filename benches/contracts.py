@@ -9,60 +9,17 @@ import tempfile
 import time
 from pathlib import Path
 
+import harness
 from hathorlib.nanocontracts.simulator import NanoSimulatorBuilder
 
-from chainsim.nano import HTR, Simulator
+from chainsim.nano import HTR, Simulator, Snapshot
 
-BLUEPRINT = """
-from hathor import Address, Blueprint, Context, ContractId, export, public, view
-
-@export
-class Bench(Blueprint):
-    count: int
-    balances: dict[Address, int]
-    table: dict[str, dict[int, list[int]]]
-    keys: dict[int, int]
-
-    @public
-    def initialize(self, ctx: Context) -> None:
-        self.count = 0
-        self.balances = {}
-        self.table = {}
-        self.keys = {}
-
-    @public
-    def increment(self, ctx: Context) -> None:
-        self.count += 1
-
-    @view
-    def get_count(self) -> int:
-        return self.count
-
-    @public(allow_deposit=True)
-    def deposit(self, ctx: Context) -> None:
-        amount = ctx.get_single_action(b"\\x00").amount
-        self.balances[ctx.caller_id] = self.balances.get(ctx.caller_id, 0) + amount
-
-    @public
-    def forward(self, ctx: Context, to: ContractId) -> None:
-        self.syscall.get_contract(to, blueprint_id=None).public().increment()
-
-    @public
-    def nest(self, ctx: Context, row: str, column: int) -> int:
-        cell = self.table.get(row).get(column)
-        cell.append(column)
-        return len(cell) + cell[0]
-
-    @public
-    def fill(self, ctx: Context, count: int) -> None:
-        for key in range(count):
-            self.keys[key] = key
-"""
+BLUEPRINT = Path(__file__).parent / "blueprints" / "bench.py"
 
 
 class Ours:
-    def __init__(self, path):
-        self.sim = Simulator()
+    def __init__(self, path, **options):
+        self.sim = Simulator(**options)
         self.blueprint = self.sim.register_blueprint(path)
         self.alice = self.sim.create_address("alice")
 
@@ -105,11 +62,6 @@ def nested_containers(sim, alice, create):
     return lambda n: sim.call_public(contract, "nest", caller=alice, args=("abc"[n % 3], n % 7))
 
 
-def snapshot_and_restore_at_10000_keys(sim, alice, create):
-    sim.call_public(create(), "fill", caller=alice, args=(10_000,))
-    return lambda n: sim.restore(sim.snapshot())
-
-
 def dozer_swap(sim, alice, create):
     contract, token = create(), sim.create_token("Token", "TKN")
     reserves = [sim.deposit(HTR, 10**12), sim.deposit(token, 10**12)]
@@ -141,6 +93,47 @@ def compare(workload, path):
     print(f"| {workload.__name__.replace('_', ' ')} | {ours:,.2f} µs | {official:,.0f} µs | {official / ours:,.0f}x |")
 
 
+def large_state(side, keys):
+    """Microseconds for each operation, on a dict and a list of so many keys and items."""
+    sim, alice, contract, lists = side.sim, side.alice, side.create(), side.create()
+    start = time.process_time()
+    for _ in range(keys // 10_000):
+        sim.call_public(contract, "fill", caller=alice, args=(10_000,))
+    times = {"Fill, for each key": (time.process_time() - start) * 1e6 / keys}
+
+    def touch(n):
+        sim.call_public(contract, "touch", caller=alice)
+
+    def touch_and_undo(n):
+        snapshot = sim.snapshot()
+        touch(n)
+        sim.restore(snapshot)
+
+    times["A call that writes one key"] = microseconds(touch)
+    times["A view that reads one"] = microseconds(lambda n: sim.call_view(contract, "look_up", n))
+    times["Snapshot, that call, and restore"] = microseconds(touch_and_undo)
+    if isinstance(side, Ours):
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "snapshot.json")
+            times["Save a snapshot, for each key"] = microseconds(lambda n: sim.snapshot().save(file)) / keys
+            times["Load it, for each key"] = microseconds(lambda n: Snapshot.load(file)) / keys
+    sim.call_public(lists, "extend", caller=alice, args=(keys,))
+    times["Iterate over a list, for each item"] = microseconds(lambda n: sim.call_view(lists, "total")) / keys
+    return times
+
+
+def compare_large_states():
+    sides = [
+        (Ours(BLUEPRINT, fuel=None), 10_000),
+        (Ours(BLUEPRINT, fuel=None), 1_000_000),
+        (Official(BLUEPRINT), 10_000),
+    ]
+    columns = [large_state(*side) for side in sides]
+    harness.heading("Large state, µs", "10,000 keys", "1,000,000 keys", "hathorlib, 10,000 keys")
+    for name in columns[0]:
+        harness.row(name, [column.get(name, "") for column in columns])
+
+
 def in_new_process(code):
     return float(
         subprocess.check_output([sys.executable, "-c", code], env={**os.environ, "PYTHONDONTWRITEBYTECODE": ""})
@@ -152,16 +145,16 @@ def import_ms(module):
     return statistics.median(in_new_process(code) for _ in range(7)) * 1e3
 
 
-def megabytes_after_a_million_calls(path):
+def megabytes_after(calls, method, *args):
     return in_new_process(f"""
 from resource import getpagesize
 from chainsim.nano import Simulator
 resident = lambda: int(open("/proc/self/statm").read().split()[1]) * getpagesize()
 sim = Simulator()
-contract = sim.create_contract({str(path)!r}, caller="alice")
+contract = sim.create_contract({str(BLUEPRINT)!r}, caller="alice")
 before = resident()
-for _ in range(1_000_000):
-    sim.call_public(contract, "increment", caller="alice")
+for _ in range({calls}):
+    sim.call_public(contract, {method!r}, caller="alice", args={args})
 print((resident() - before) / 1e6)
 """)
 
@@ -170,18 +163,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dozer", type=Path, help="dozer_pool_manager.py from HathorNetwork/community-blueprints")
     dozer = parser.parse_args().dozer
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "bench.py")
-        path.write_text(BLUEPRINT)
-        print("| Operation | chainsim | hathorlib | Ratio |\n|---|---|---|---|")
-        for workload in counter_call, view, deposit, cross_contract_call, nested_containers:
-            compare(workload, path)
-        if dozer:
-            compare(dozer_swap, dozer)
-        compare(snapshot_and_restore_at_10000_keys, path)
-        ours, official = import_ms("chainsim.nano"), import_ms("hathorlib.nanocontracts.simulator")
-        print(f"| import | {ours:.0f} ms | {official:.0f} ms | {official / ours:.0f}x |")
-        print(f"\nA million counter calls add {megabytes_after_a_million_calls(path):.1f} MB.")
+    print("| Operation | chainsim | hathorlib | Ratio |\n|---|---|---|---|")
+    for workload in counter_call, view, deposit, cross_contract_call, nested_containers:
+        compare(workload, BLUEPRINT)
+    if dozer:
+        compare(dozer_swap, dozer)
+    ours, official = import_ms("chainsim.nano"), import_ms("hathorlib.nanocontracts.simulator")
+    print(f"| import | {ours:.0f} ms | {official:.0f} ms | {official / ours:.0f}x |")
+    compare_large_states()
+    calls, keys = megabytes_after(1_000_000, "increment"), megabytes_after(100, "fill", 10_000)
+    print(f"\nA million counter calls add {calls:.1f} MB, and a million keys {keys:.0f} MB.")
 
 
 if __name__ == "__main__":
