@@ -100,11 +100,19 @@ impl Address {
     }
 
     /// The test identity called `name`, or the address itself when `name` is one in base58.
-    pub fn named(name: &str) -> Self {
-        Self::from_base58(name).unwrap_or_else(|_| {
-            let hash = sha256(&[b"test_address:", name.as_bytes()]);
-            Self::from_key_hash(std::array::from_fn(|i| hash[i]))
-        })
+    ///
+    /// Text that only looks like an address is refused, since a typing mistake would otherwise name another wallet.
+    pub fn named(name: &str) -> Result<Self> {
+        let word = name.trim();
+        let looks_like_base58 = (30..=38).contains(&word.len())
+            && word.bytes().all(|letter| letter.is_ascii_alphanumeric())
+            && word.bytes().any(|letter| letter.is_ascii_lowercase())
+            && word.bytes().any(|letter| letter.is_ascii_uppercase());
+        if looks_like_base58 {
+            return Self::from_base58(name);
+        }
+        let hash = sha256(&[b"test_address:", name.as_bytes()]);
+        Ok(Self::from_key_hash(std::array::from_fn(|i| hash[i])))
     }
 
     pub fn from_base58(text: &str) -> Result<Self> {

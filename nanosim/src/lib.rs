@@ -37,6 +37,7 @@ mod runner;
 mod simulator;
 mod snapshot;
 mod state;
+mod store;
 mod tokens;
 mod types;
 
@@ -47,8 +48,9 @@ pub use ids::{Address, BlueprintId, Caller, ContractId, HTR, TokenUid, VertexId}
 pub use interface::{Interface, Method, MethodKind};
 pub use log::{Event, Execution, Level, LogEntry};
 pub use rng::Rng;
-pub use runner::{End, Env, Key, Outgoing, Place, Receipt, Runner, Settings, Target, Transaction};
+pub use runner::{End, Env, Outgoing, Place, Receipt, Runner, Settings, Target, Transaction};
 pub use simulator::{Sender, Simulator};
 pub use state::{Balance, State};
+pub use store::Key;
 pub use tokens::{NewToken, Token, TokenVersion};
 pub use types::{Bytes, Int, Names, Record, Type, Value, decode_args};

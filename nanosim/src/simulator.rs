@@ -69,16 +69,20 @@ impl Simulator {
     }
 
     /// The address called `name`, which failures then show by that name.
+    ///
+    /// # Panics
+    /// On a mistyped base58 address. [`try_address`](Self::try_address) is for text from outside a test.
     pub fn address(&self, name: &str) -> Address {
-        let address = Address::named(name);
-        self.runner.label(address.as_bytes(), name);
-        address
+        self.try_address(name).expect("it is a name or an address")
+    }
+
+    pub fn try_address(&self, name: &str) -> Result<Address> {
+        Address::named(name).inspect(|address| self.runner.label(address.as_bytes(), name))
     }
 
     /// Makes a token known, as if a wallet had created it.
     pub fn create_token(&self, token: Token) -> Result<TokenUid> {
-        token.check()?;
-        let uid = sha256(&[b"token:", token.name.as_bytes()]).into();
+        let uid = token.wallet_uid()?;
         self.runner.add_token(uid, token).map(|()| uid)
     }
 

@@ -5,9 +5,10 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::state::Contract;
+use crate::store::Entry;
 use crate::{
     Balance, Block, BlueprintId, Bytes, ContractId, Error, ErrorKind, Event, Execution, Key, Result, State, Token,
     TokenUid,
@@ -47,8 +48,14 @@ struct SavedContract {
     storage: BTreeMap<Hex, Hex>,
 }
 
-#[derive(Serialize, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
-struct Hex(#[serde(with = "hex::serde")] Vec<u8>);
+#[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
+struct Hex(#[serde(with = "hex::serde")] Bytes);
+
+impl<'de> Deserialize<'de> for Hex {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        hex::serde::deserialize(deserializer).map(|bytes: Vec<u8>| Self(Bytes::from_slice(&bytes)))
+    }
+}
 
 fn failure(verb: &str, path: &Path, cause: impl std::fmt::Display) -> Error {
     ErrorKind::Snapshot.error(format!("cannot {verb} snapshot {}: {cause}", path.display()))
@@ -57,7 +64,7 @@ fn failure(verb: &str, path: &Path, cause: impl std::fmt::Display) -> Error {
 impl State {
     /// Replaces `path` in one step, so that no reader sees half a file. Equal states give equal bytes.
     pub fn save(&self, path: &Path) -> Result<()> {
-        let file = self.to_file()?;
+        let file = self.to_file();
         let write = || -> std::io::Result<()> {
             let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
             // Unlike the default temporary file, this one gets ordinary permissions.
@@ -74,9 +81,18 @@ impl State {
     }
 
     pub fn load(path: &Path) -> Result<Self> {
-        let refuse = |cause: String| failure("load", path, cause);
-        let text = std::fs::read(path).map_err(|cause| refuse(cause.to_string()))?;
-        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
+        let text = std::fs::read(path).map_err(|cause| failure("load", path, cause))?;
+        Self::from_text(&text).map_err(|error| failure("load", path, error.message()))
+    }
+
+    /// What [`save`](Self::save) writes.
+    pub fn to_text(&self) -> String {
+        serde_json::to_string(&self.to_file()).expect("a state is JSON")
+    }
+
+    pub fn from_text(text: &[u8]) -> Result<Self> {
+        let refuse = |cause: String| ErrorKind::Snapshot.error(cause);
+        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
         let header: Header = serde_json::from_slice(text).map_err(|cause| match cause.is_eof() {
             true => refuse("the file is truncated".into()),
             false => refuse(format!("it is not a {FORMAT} ({cause})")),
@@ -91,17 +107,21 @@ impl State {
         Self::from_file(file).ok_or_else(|| refuse("it is damaged (its contracts are inconsistent)".into()))
     }
 
-    fn to_file(&self) -> Result<File> {
-        let mut contracts = Vec::new();
-        for id in self.contracts() {
-            let (blueprint, balances) = (self.blueprint_of(id)?, self.balances(id)?.into_iter().collect());
-            contracts.push(SavedContract { id, blueprint, balances, storage: BTreeMap::new() });
+    fn to_file(&self) -> File {
+        let mut stored: Vec<Vec<_>> = self.contracts.iter().map(|_| Vec::new()).collect();
+        for (number, path, value) in self.storage.iter() {
+            stored[number as usize - 1].push((Hex(Bytes::from_slice(path)), Hex(Bytes::from_slice(value))));
         }
-        for (key, value) in &self.storage {
-            let (number, path) = key.split();
-            contracts[number as usize - 1].storage.insert(Hex(path.to_vec()), Hex(value.to_vec()));
-        }
-        Ok(File {
+        let saved = |(id, stored): (ContractId, Vec<_>)| {
+            let Contract { blueprint, balances, .. } = self.contracts[&id].clone();
+            SavedContract {
+                id,
+                blueprint,
+                balances: balances.into_iter().collect(),
+                storage: stored.into_iter().collect(),
+            }
+        };
+        File {
             format: FORMAT.into(),
             version: VERSION,
             block: self.block,
@@ -109,10 +129,10 @@ impl State {
             counter: self.counter,
             blueprints: self.layouts.iter().map(|(id, layout)| (*id, layout.clone())).collect(),
             tokens: self.tokens.iter().map(|(uid, token)| (*uid, token.clone())).collect(),
-            contracts,
+            contracts: self.contracts().into_iter().zip(stored).map(saved).collect(),
             events: self.events.iter().cloned().collect(),
             logs: self.logs.iter().cloned().collect(),
-        })
+        }
     }
 
     fn from_file(file: File) -> Option<Self> {
@@ -132,8 +152,10 @@ impl State {
             if state.contracts.insert(id, contract).is_some() || !state.layouts.contains_key(&blueprint) {
                 return None;
             }
-            let entry = |(path, value): (Hex, Hex)| (Key::new(number, &path.0), Bytes::from_vec(value.0));
-            state.storage.extend(storage.into_iter().map(entry));
+            for (path, value) in storage {
+                let key = Key::new(number, &path.0);
+                state.storage.set(&key, Some(Entry::new(&key, &value.0)));
+            }
         }
         Some(state)
     }

@@ -7,9 +7,10 @@ use imbl::{GenericHashMap, OrdMap, Vector};
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
+use crate::store::Store;
 use crate::{
-    Block, BlueprintId, Bytes, ContractId, ErrorKind, Event, Execution, HTR, Int, Key, Result, Token, TokenUid,
-    TokenVersion, VertexId, ids::sha256,
+    Block, BlueprintId, ContractId, ErrorKind, Event, Execution, HTR, Int, Result, Token, TokenUid, TokenVersion,
+    VertexId, ids::sha256,
 };
 
 /// Its order is never observed.
@@ -41,7 +42,7 @@ pub struct State {
     /// How many ids the simulator has given out.
     pub(crate) counter: u64,
     pub(crate) contracts: Map<ContractId, Contract>,
-    pub(crate) storage: Map<Key, Bytes>,
+    pub(crate) storage: Store,
     pub(crate) tokens: Map<TokenUid, Arc<Token>>,
     /// The layout of each blueprint that a contract has run on.
     pub(crate) layouts: OrdMap<BlueprintId, Arc<str>>,
@@ -56,7 +57,7 @@ impl Default for State {
             seed: sha256(&[]),
             counter: 0,
             contracts: Map::default(),
-            storage: Map::default(),
+            storage: Store::default(),
             tokens: Map::default(),
             layouts: OrdMap::new(),
             events: Vector::new(),

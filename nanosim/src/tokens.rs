@@ -45,6 +45,11 @@ impl Token {
         Self { name: name.into(), symbol: symbol.into(), version }
     }
 
+    /// The uid that it gets when a wallet creates it, if its name and symbol are allowed.
+    pub fn wallet_uid(&self) -> Result<TokenUid> {
+        self.check().map(|()| sha256(&[b"token:", self.name.as_bytes()]).into())
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         for (what, text, most, reserved) in [("name", &self.name, 30, "HATHOR"), ("symbol", &self.symbol, 5, "HTR")] {
             let len = text.chars().count();

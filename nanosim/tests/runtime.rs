@@ -127,10 +127,10 @@ fn json_is_read_by_declared_types() -> Result<()> {
         .param("to", Type::Caller)
         .param("shares", Type::dict(Type::Int, Type::optional(Type::Amount)))
         .param("token", Type::TokenUid);
-    let names = |_: &Type, name: &str| Some(Address::named(name).into());
+    let names = |_: &Type, name: &str| Address::named(name).ok().map(Value::from);
     let big = (Int::ONE << 100u32).to_string();
     let args = method.args_from_json(&json!(["alice", { "1": big, "-2": null }, "00"]), &names)?;
-    let alice = Address::named("alice");
+    let alice = Address::named("alice")?;
     assert_eq!(args[0], Caller::Address(alice).into());
     assert_eq!(Value::List(args).to_json(), json!([alice.to_base58(), { "1": big, "-2": null }, "00"]));
     let error =

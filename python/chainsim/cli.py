@@ -51,4 +51,4 @@ def main() -> int:
             return _check(args)
     # Python's handler would only set a flag, which the Rust command never reads.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    return _native.main(sys.argv)
+    return _native.main(sys.argv, [sys.executable, "-P", "-m", "chainsim"])

@@ -1,14 +1,14 @@
 """A `Simulator` whose contracts live on a world's Hathor chain, where its providers serve them."""
 
 from collections.abc import Callable, Sequence
-from functools import wraps
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from chainsim import _native
 from chainsim.nano.actions import NCAction, NCFee
 from chainsim.nano.handle import Contract
-from chainsim.nano.simulator import Simulator
-from chainsim.nano.types import BlockData, BlueprintId, CallerId, ContractId, NCRawArgs, TokenUid
+from chainsim.nano.simulator import Simulator, Source
+from chainsim.nano.types import Address, BlockData, BlueprintId, CallerId, ContractId, NCRawArgs, TokenUid, TokenVersion
 
 if TYPE_CHECKING:
     from chainsim.world import World
@@ -28,7 +28,10 @@ def _current(method: Method) -> Method:
 
 
 class LiveSimulator(Simulator):
-    """Each `create_contract` and `call_public` is a transaction, mined at once in a block of its own."""
+    """Each `create_contract` and `call_public` is a transaction, mined at once in a block of its own.
+
+    It reads a copy of the chain's state. Each change is a command to the world, so a recording replays.
+    """
 
     def __init__(self, world: "World", chain: str) -> None:
         self._ids = {}
@@ -45,6 +48,22 @@ class LiveSimulator(Simulator):
     get_blueprint_id = _current(Simulator.get_blueprint_id)
     get_events = _current(Simulator.get_events)
     get_logs = _current(Simulator.get_logs)
+
+    def register_blueprint(self, blueprint: Source, blueprint_id: bytes | None = None) -> BlueprintId:
+        """Also takes a name that `create` knows, such as `"counter"`."""
+        is_name = isinstance(blueprint, str) and not blueprint.endswith(".py") and blueprint_id is None
+        known = self._bridge.blueprint(str(blueprint)) if is_name else None
+        return known or super().register_blueprint(blueprint, blueprint_id)
+
+    def create_address(self, name: str) -> Address:
+        address = super().create_address(name)
+        if str(address) != name:
+            self.label(address, name)
+        return address
+
+    def label(self, id: bytes, name: str) -> None:
+        if self._bridge.label_of(id) != name:
+            self._world.command("label", chain=self._chain, id=id, name=name)
 
     @_current
     def snapshot(self) -> _native.Snapshot:
@@ -70,10 +89,13 @@ class LiveSimulator(Simulator):
     ) -> Any:
         return self._bridge.send(self, contract_id, method_name, caller, args, kwargs, actions, fees)
 
+    @_current
     def restore(self, snapshot: _native.Snapshot) -> None:
         """Makes another simulator's contracts the ones that the chain began with. No call may have been sent yet."""
-        self._bridge.start_from(self, snapshot)
-        if (saved := super().block.timestamp) > self.timestamp:
+        super().restore(snapshot)
+        saved = super().block.timestamp
+        self._world.command("restore", chain=self._chain, snapshot=snapshot._text())
+        if saved > self.timestamp:
             self.set_time(saved)
 
     @property
@@ -81,10 +103,16 @@ class LiveSimulator(Simulator):
         """The chain's newest block."""
         return self._bridge.head()
 
+    @_current
     def _register(self, compiled: _native.Compiled, id: bytes | None, replace: bool = False) -> BlueprintId:
+        from chainsim.nano import loader
+
         registered = super()._register(compiled, id, replace)
-        self._bridge.sync(self)
+        self._bridge.register(registered, compiled, loader.file_of(self._class(registered)))
         return registered
+
+    def _scope(self, contract: bytes, writable: bool, refresh: Callable[[], object] | None = None) -> _native.Scope:
+        return super()._scope(contract, writable, partial(self._bridge.sync, self))
 
     def _create(
         self,
@@ -97,8 +125,12 @@ class LiveSimulator(Simulator):
     ) -> ContractId:
         return cast(ContractId, self._bridge.send(self, blueprint, None, caller, args, kwargs, actions, fees))
 
+    @_current
     def _create_token(self, name: str, symbol: str, version: int) -> TokenUid:
-        return self._bridge.create_token(name, symbol, version)
+        uid = super()._create_token(name, symbol, version)
+        kind = TokenVersion(version).name.lower()
+        self._world.command("token", chain=self._chain, name=name, symbol=symbol, version=kind)
+        return uid
 
     def _move_to(self, timestamp: int, blocks: int) -> None:
         if self._world.clock != "manual":

@@ -1,19 +1,22 @@
 //! Joins a `Simulator` to a world's Hathor chain: it reads a copy of the chain's state, and its calls are mined there.
 
-use chainsim::hathor::{Hathor, actions_json};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use chainsim::hathor::{Hathor, Library, Registered, actions_json};
 use chainsim::{Advance, Command, Error, World, json};
 use chainsim_engine::chain::View;
-use nanosim::{Caller, MethodKind, Receipt, Token, Value};
+use nanosim::{Caller, MethodKind, Value};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyString};
 
 use crate::Object;
 use crate::context::from_block;
-use crate::convert::{Given, from_token, from_untyped, to_blueprint_id, to_contract};
+use crate::convert::{Given, from_blueprint_id, from_untyped, to_blueprint_id, to_contract};
 use crate::errors::OrRaise;
-use crate::runtime::{Runtime, Snapshot};
-use crate::scope::to_token_version;
+use crate::host::Compiled;
+use crate::runtime::Runtime;
 use crate::world::Served;
 
 #[pyclass(frozen, module = "chainsim._native")]
@@ -44,24 +47,28 @@ impl Bridge {
         self.served.get().with(py, |world| on_chain(world, &self.chain, work))
     }
 
-    /// Sends a transaction and makes the block that runs it. Gives its hash, and what came of it.
-    fn mine(
+    /// Sends a transaction and makes the block that runs it. Gives its hash, and what it returned.
+    fn mine<'py>(
         &self,
-        py: Python,
+        py: Python<'py>,
+        sim: &Runtime,
         verb: &str,
         mut body: chainsim::Value,
-    ) -> PyResult<([u8; 32], nanosim::Result<Receipt>)> {
+    ) -> PyResult<([u8; 32], Object<'py>)> {
         body["chain"] = self.chain.as_str().into();
-        self.served.get().with(py, |world| {
+        let (tx, outcome) = self.served.get().with(py, |world| {
             let body = body.as_object().cloned().unwrap_or_default();
             let sent = world.block_on(world.apply(Command::Chain { verb: verb.into(), body }))?;
             let block = Advance { chain: Some(self.chain.clone()), blocks: 1, ..Advance::default() };
             world.block_on(world.apply(Command::Advance(block)))?;
             let tx: [u8; 32] =
                 const_hex::decode_to_array(sent["tx"].as_str().unwrap_or_default()).map_err(Error::new)?;
-            let outcome = on_chain(world, &self.chain, |chain, view| chain.outcome(view, &tx).cloned())?;
+            let outcome = on_chain(world, &self.chain, |chain, view| chain.outcome(view, &tx))?;
             Ok((tx, outcome.ok_or_else(|| Error::new("the chain was reset before the call ran"))?))
-        })
+        })?;
+        let execution = outcome.as_ref().map_or_else(|error| error.execution(), |receipt| Some(&receipt.execution));
+        sim.sim.runner().set_last_execution(execution.cloned());
+        Ok((tx, sim.result(py, outcome)?))
     }
 }
 
@@ -72,31 +79,37 @@ impl Bridge {
         Self { served, chain }
     }
 
-    /// Gives each side the other's blueprints and names, and the simulator the chain's state.
+    /// Gives the simulator the chain's blueprints, names and state.
     fn sync(&self, py: Python, sim: &Runtime) -> PyResult<()> {
-        let mine = sim.sim.runner();
-        let state = self.with(py, |chain, view| {
-            chain.runner().learn_from(mine);
-            mine.learn_from(chain.runner());
-            chain.state(&view.tip)
-        })?;
-        mine.restore(&state).or_raise()
+        sim.sim.runner().mirror(&self.with(py, |chain, view| chain.at(&view.tip))?).or_raise()
+    }
+
+    /// `file` is the blueprint file that exports the class, which a replay can load again.
+    fn register(&self, id: &Object, compiled: &Compiled, file: Option<PathBuf>) -> PyResult<()> {
+        let (py, id, blueprint) = (id.py(), to_blueprint_id(id)?, compiled.0.clone());
+        if self.with(py, |chain, _| chain.runner().blueprint(id).is_ok_and(|known| Arc::ptr_eq(&known, &blueprint)))? {
+            return Ok(());
+        }
+        self.served.get().with(py, |world| {
+            let fingerprint = file.as_deref().map(Library::fingerprint).transpose().map_err(Error::new)?;
+            let (chain, name) = (self.chain.clone(), blueprint.interface().name.clone());
+            Registered { chain, id, name, file, fingerprint }
+                .apply(&world.server().model, blueprint)
+                .map_err(Error::new)
+        })
+    }
+
+    /// The id of a built-in blueprint, or of one that the scenario loaded.
+    fn blueprint<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Option<Object<'py>>> {
+        self.with(py, |chain, _| chain.blueprint(name))?.map(|id| from_blueprint_id(py, id)).transpose()
+    }
+
+    fn label_of(&self, py: Python, id: &[u8]) -> PyResult<Option<String>> {
+        self.with(py, |chain, _| chain.runner().label_of(id).map(|label| label.to_string()))
     }
 
     fn head<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         from_block(py, &self.with(py, |_, view| Hathor::block(view))?)
-    }
-
-    fn create_token<'py>(&self, py: Python<'py>, name: &str, symbol: &str, version: u8) -> PyResult<Object<'py>> {
-        let token = Token::new(name, symbol, to_token_version(version)?);
-        from_token(py, self.with(py, |chain, _| chain.add_token(token))?.or_raise()?)
-    }
-
-    fn start_from(&self, py: Python, sim: &Runtime, snapshot: &Snapshot) -> PyResult<()> {
-        self.sync(py, sim)?;
-        // This checks that each blueprint is registered.
-        sim.sim.restore(&snapshot.0).or_raise()?;
-        self.with(py, |chain, _| chain.start_from(snapshot.0.clone()))?.or_raise()
     }
 
     /// Calls a method of the contract `target`, or with no method creates a contract of the blueprint `target`.
@@ -112,11 +125,13 @@ impl Bridge {
         actions: Option<&Object>,
         fees: Option<&Object>,
     ) -> PyResult<Object<'py>> {
+        self.sync(target.py(), sim)?;
         let (py, given, sender) = (target.py(), Given::new(args, kwargs), sim.sender(caller, actions, fees)?);
         let Caller::Address(address) = sender.caller else {
             return Err(PyTypeError::new_err("on a chain, a transaction's caller is an address"));
         };
-        self.sync(py, sim)?;
+        // By its name, which the trace then shows.
+        let caller = caller.cast::<PyString>().map_or_else(|_| address.to_base58(), ToString::to_string);
         let (runner, args) = (sim.sim.runner(), given.to_args(py)?);
         let code = match method {
             Some(_) => runner.blueprint_of(to_contract(target)?),
@@ -143,16 +158,15 @@ impl Bridge {
         };
         let fees = sender.fees.iter().map(|fee| json!({ "token": fee.token, "amount": fee.amount.to_string() }));
         let mut body = json!({
-            "caller": address.to_base58(), "args": Value::List(values).to_json(),
+            "caller": caller, "args": Value::List(values).to_json(),
             "actions": actions_json(&sender.actions), "fees": fees.collect::<Vec<_>>(),
         });
         let Some(method) = method else {
             body["blueprint"] = json!(to_blueprint_id(target)?);
-            let (contract, outcome) = self.mine(py, "create", body)?;
-            return sim.result(py, outcome).and_then(|_| from_untyped(py, &Value::Contract(contract.into())));
+            return from_untyped(py, &Value::Contract(self.mine(py, sim, "create", body)?.0.into()));
         };
         (body["contract"], body["method"]) = (json!(to_contract(target)?), method.into());
-        sim.result(py, self.mine(py, "call", body)?.1)
+        Ok(self.mine(py, sim, "call", body)?.1)
     }
 
     /// The id of the contract that a scenario gave this name.

@@ -26,7 +26,7 @@ impl Stored {
     }
 
     fn len(&self) -> PyResult<usize> {
-        self.env().len(&self.place).or_raise()
+        self.scope().current()?.len(&self.place).or_raise()
     }
 
     fn entry(&self, key: &Object) -> PyResult<Place> {
@@ -168,8 +168,9 @@ struct StoredList(Stored);
 
 impl StoredList {
     fn push(&self, end: End, item: &Object) -> PyResult<()> {
-        let slot = self.0.env().push(&self.0.place, end, &to_value(item)?).or_raise()?;
-        self.0.scope().stored(&slot, item);
+        let value = to_value(item)?;
+        let slot = self.0.env().push(&self.0.place, end, &value).or_raise()?;
+        self.0.scope().stored(&slot, item, &value);
         Ok(())
     }
 
@@ -182,7 +183,7 @@ impl StoredList {
     }
 
     fn slot(&self, index: i64) -> PyResult<Place> {
-        self.0.env().item(&self.0.place, index).or_raise()
+        self.0.scope().current()?.item(&self.0.place, index).or_raise()
     }
 }
 
@@ -206,7 +207,7 @@ impl StoredList {
     }
 
     fn __iter__(this: Bound<Self>) -> PyResult<Items> {
-        let slots = this.get().0.env().items(&this.get().0.place).or_raise()?;
+        let slots = this.get().0.scope().current()?.items(&this.get().0.place).or_raise()?;
         Ok(Items { list: this.unbind(), slots: Mutex::new(Box::new(slots)) })
     }
 
@@ -287,7 +288,7 @@ impl StoredSet {
     }
 
     fn __contains__(&self, member: &Object) -> PyResult<bool> {
-        self.0.env().exists(&self.0.entry(member)?).or_raise()
+        self.0.scope().current()?.exists(&self.0.entry(member)?).or_raise()
     }
 
     fn add(&self, member: &Object) -> PyResult<()> {
@@ -295,7 +296,7 @@ impl StoredSet {
         if self.0.env().exists(&entry).or_raise()? {
             return Ok(());
         }
-        fuel::charge(fuel::WRITE);
+        fuel::charge_write(&entry, &Value::None);
         self.0.env().insert(&self.0.place, &entry, &Value::None).or_raise()
     }
 

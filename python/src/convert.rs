@@ -17,6 +17,7 @@ use crate::{Object, containers, imported};
 /// Far beyond any declared type, and short of a list that holds itself.
 const MAX_DEPTH: usize = 32;
 const MAX_ITEMS: usize = 4_000_000;
+const BYTES_PER_ITEM: usize = 64;
 
 pub fn to_value(object: &Object) -> PyResult<Value> {
     Budget { items: MAX_ITEMS }.value(object, 0)
@@ -34,7 +35,9 @@ impl Budget {
                 .fail(format!("a value may nest {MAX_DEPTH} deep and hold {MAX_ITEMS} items"))
                 .or_raise();
         }
-        self.items -= 1;
+        // A list may hold one long text many times, and each is a copy here.
+        let is_text = object.is_instance_of::<PyString>() || object.is_instance_of::<PyBytes>();
+        self.items = self.items.saturating_sub(1 + if is_text { object.len()? / BYTES_PER_ITEM } else { 0 });
         Ok(if let Ok(flag) = object.cast::<PyBool>() {
             Value::Bool(flag.is_true())
         } else if let Ok(int) = object.cast::<PyInt>() {

@@ -30,7 +30,7 @@ impl Scope {
     }
 
     pub fn has(&self, py: Python, place: &Place) -> PyResult<bool> {
-        Ok(self.recall(py, &place.key).is_some() || self.env.exists(place).or_raise()?)
+        Ok(self.recall(py, &place.key).is_some() || self.current()?.exists(place).or_raise()?)
     }
 
     pub fn load<'py>(this: &Bound<'py, Self>, place: &Place) -> PyResult<Option<Object<'py>>> {
@@ -39,8 +39,8 @@ impl Scope {
             return Ok(Some(object));
         }
         let object = match place.ty.is_container() {
-            true => scope.env.exists(place).or_raise()?.then(|| containers::open(this, place.clone())),
-            false => scope.env.read(place).or_raise()?.map(|value| from_value(py, &place.ty, &value)),
+            true => scope.current()?.exists(place).or_raise()?.then(|| containers::open(this, place.clone())),
+            false => scope.current()?.read(place).or_raise()?.map(|value| from_value(py, &place.ty, &value)),
         };
         object.map(|object| object.inspect(|object| scope.remember(&place.key, object))).transpose()
     }
@@ -55,13 +55,14 @@ impl Scope {
         if containers::place_of(object).is_some_and(|source| source.key == place.key) {
             return Ok(());
         }
-        write(&to_value(object)?).or_raise()?;
-        self.stored(place, object);
+        let value = to_value(object)?;
+        write(&value).or_raise()?;
+        self.stored(place, object, &value);
         Ok(())
     }
 
-    pub fn stored(&self, place: &Place, object: &Object) {
-        fuel::charge(fuel::WRITE);
+    pub fn stored(&self, place: &Place, object: &Object, value: &Value) {
+        fuel::charge_write(place, value);
         if !place.ty.is_container() {
             self.remember(&place.key, object);
         }

@@ -4,18 +4,20 @@ use std::cell::Cell;
 use std::ffi::c_int;
 use std::time::{Duration, Instant};
 
-use nanosim::{Error, ErrorKind};
+use nanosim::{Error, ErrorKind, Place, Value};
 use pyo3::ffi;
 use pyo3::prelude::*;
 
 use crate::errors::to_exception;
-use crate::imported;
+use crate::{imported, memory};
 
 /// Charges for work that no statement count sees.
-pub const WRITE: i64 = 4;
+const WRITE: i64 = 4;
 pub const SYSCALL: i64 = 10;
+/// What is stored or logged costs a unit for so many bytes.
+pub const BYTES_PER_UNIT: usize = 64;
 
-/// Fuel cannot see inside one operation, such as squaring a huge number. So each unit also grants this much CPU time.
+/// Fuel cannot see inside one operation, such as sorting a long list. So each unit also grants this much CPU time.
 const SECONDS_PER_UNIT: f64 = 1e-6;
 const CLOCK_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -40,7 +42,15 @@ fn now() -> Instant {
 }
 
 impl Tank {
+    fn is_spent(&self) -> bool {
+        self.left < 0 || memory::refused()
+    }
+
     fn error(&self) -> Error {
+        if memory::refused() {
+            let megabytes = memory::MAX_BYTES / 1_000_000;
+            return ErrorKind::OutOfFuel.error(format!("out of memory: a call may hold at most {megabytes} MB"));
+        }
         let cause = if self.out_of_time { "all the CPU time granted by" } else { "all" };
         ErrorKind::OutOfFuel.error(format!("out of fuel: the call used {cause} its {} units", self.limit))
     }
@@ -80,22 +90,42 @@ pub fn charge(cost: i64) {
     TANK.set(TANK.get().map(|tank| Tank { left: tank.left.saturating_sub(cost), ..tank }));
 }
 
+pub fn charge_write(place: &Place, value: &Value) {
+    fn bytes(value: &Value) -> usize {
+        match value {
+            Value::Str(text) => text.len(),
+            Value::Bytes(bytes) => bytes.len(),
+            Value::Tuple(items) | Value::List(items) | Value::Set(items) => items.iter().map(bytes).sum(),
+            Value::Dict(entries) => entries.iter().map(|(key, value)| bytes(key) + bytes(value)).sum(),
+            Value::Signed(data, script_input) => bytes(data) + script_input.len(),
+            _ => 8,
+        }
+    }
+    charge(WRITE + ((place.key.path().len() + bytes(value)) / BYTES_PER_UNIT) as i64);
+}
+
 /// Runs `work` on the fuel of the call around it, or else on `fuel`. `traced` code burns a unit for each line.
 pub fn metered<T>(py: Python, fuel: Option<u64>, traced: bool, work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
     let outermost = TANK.get().is_none();
     if let Some(limit) = fuel.filter(|_| outermost) {
         let left = i64::try_from(limit).unwrap_or(i64::MAX);
         TANK.set(Some(Tank { limit, left, next_look: now() + CLOCK_INTERVAL, started: None, out_of_time: false }));
+        memory::watch(py);
     }
     let outcome = if traced && fuel.is_some() && !TRACING.get() { tracing(py, work) } else { work() };
     let tank = if outermost { TANK.take() } else { TANK.get() };
-    match (outcome, tank.filter(|tank| tank.left < 0).map(|tank| to_exception(py, &tank.error()))) {
+    let spent = tank.filter(Tank::is_spent).map(|tank| tank.error());
+    if outermost {
+        memory::stop_watching();
+    }
+    match (outcome, spent.map(|error| to_exception(py, &error))) {
         // The blueprint caught it, and returned or raised something else.
         (Ok(_), Some(empty)) => Err(empty),
         (Err(other), Some(empty))
             if other.is_instance_of::<pyo3::exceptions::PyException>(py)
                 && !other.get_type(py).is(empty.get_type(py)) =>
         {
+            empty.set_traceback(py, other.traceback(py));
             Err(empty)
         }
         (outcome, _) => outcome,

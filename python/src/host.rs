@@ -12,7 +12,7 @@ use crate::convert::{Given, from_untyped, from_value, to_value};
 use crate::errors::{OrRaise, from_exception};
 use crate::plan::Plan;
 use crate::scope::{Logger, Scope};
-use crate::{Object, fuel, imported};
+use crate::{Object, fuel, imported, threads};
 
 pub struct PythonBlueprint {
     pub class: Py<PyAny>,
@@ -28,7 +28,7 @@ impl Blueprint for PythonBlueprint {
     }
 
     fn invoke(&self, call: &Call) -> Result<Value> {
-        Python::attach(|py| self.run(py, call).map_err(|exception| from_exception(py, exception)))
+        threads::attach(|py| self.run(py, call).map_err(|exception| from_exception(py, exception)))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The native half of the wheel: it converts values, and hosts Python blueprints on `nanosim`.
 
+mod arithmetic;
 mod bridge;
 mod containers;
 mod context;
@@ -8,21 +9,26 @@ mod errors;
 mod fields;
 mod fuel;
 mod host;
+mod memory;
 mod plan;
 mod runtime;
 mod scope;
+mod threads;
 mod world;
 
-pub use host::PythonLoader;
 use pyo3::prelude::*;
 
 #[pymodule(name = "_native", gil_used = true)]
 mod native {
+    use std::ffi::OsString;
+
     use nanosim::{Address, BlueprintId, ContractId};
     use pyo3::prelude::*;
     use ripemd::Ripemd160;
     use sha2::{Digest, Sha256};
 
+    #[pymodule_export]
+    use crate::arithmetic::operate;
     #[pymodule_export]
     use crate::bridge::Bridge;
     #[pymodule_export]
@@ -43,10 +49,18 @@ mod native {
     #[pymodule_export]
     use crate::world::Served;
 
-    /// Runs the Rust command, and gives its exit status.
+    #[pymodule_init]
+    fn init(module: &Bound<PyModule>) -> PyResult<()> {
+        let shut_down = wrap_pyfunction!(crate::threads::shut_down, module)?;
+        module.py().import("atexit")?.call_method1("register", (shut_down,)).map(drop)
+    }
+
+    /// Runs the Rust command, and gives its exit status. `command` starts another process like this one.
     #[pyfunction]
-    fn main(py: Python, arguments: Vec<std::ffi::OsString>) -> u8 {
-        py.detach(|| chainsim::cli::main(arguments, crate::setup()))
+    fn main(py: Python, arguments: Vec<OsString>, command: Vec<OsString>) -> u8 {
+        let mut setup = crate::setup();
+        setup.library.command = command;
+        py.detach(|| chainsim::cli::main(arguments, setup))
     }
 
     #[pyfunction]
@@ -78,7 +92,9 @@ mod native {
 
 /// A world whose scenario may name Python blueprints.
 fn setup() -> chainsim::Setup {
-    chainsim::Setup { library: chainsim::hathor::Library::with_loader(PythonLoader), ..Default::default() }
+    let mut setup = chainsim::Setup::default();
+    setup.library.loader = Some(std::sync::Arc::new(host::PythonLoader));
+    setup
 }
 
 /// Looks a Python object up once, and keeps it.

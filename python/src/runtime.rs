@@ -4,10 +4,9 @@ use std::any::Any;
 use std::path::PathBuf;
 
 use nanosim::{
-    BlueprintId, Caller, Error, ErrorKind, Event, Execution, LogEntry, Receipt, Sender, Settings, Simulator, State,
-    Target, Token, Transaction, Value,
+    BlueprintId, Caller, Error, ErrorKind, Event, Execution, LogEntry, MethodKind, Receipt, Sender, Settings,
+    Simulator, State, Target, Token, Transaction, Value,
 };
-use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyString, PyTuple};
 
@@ -18,6 +17,7 @@ use crate::convert::{
 };
 use crate::errors::{OrRaise, to_exception};
 use crate::host::{Compiled, PythonBlueprint};
+use crate::plan::Plan;
 use crate::scope::{Scope, from_balance, to_token_version};
 use crate::{Object, imported};
 
@@ -35,6 +35,10 @@ impl Snapshot {
     #[staticmethod]
     fn load(path: PathBuf) -> PyResult<Self> {
         State::load(&path).map(Self).or_raise()
+    }
+
+    fn _text(&self) -> String {
+        self.0.to_text()
     }
 }
 
@@ -65,7 +69,7 @@ impl Runtime {
 
     pub fn sender(&self, caller: &Object, actions: Option<&Object>, fees: Option<&Object>) -> PyResult<Sender> {
         let caller = match caller.cast::<PyString>() {
-            Ok(name) => Caller::Address(self.sim.address(name.to_str()?)),
+            Ok(name) => Caller::Address(self.sim.try_address(name.to_str()?).or_raise()?),
             Err(_) => to_caller(caller)?,
         };
         Ok(Sender { caller, actions: to_actions(actions)?, fees: to_fees(fees)? })
@@ -164,20 +168,29 @@ impl Runtime {
         from_blueprint_id(compiled.py(), id)
     }
 
+    /// A blueprint in Rust gets a class that only declares its fields and methods.
     fn _class<'py>(&self, blueprint: &Object<'py>) -> PyResult<Object<'py>> {
-        let registered = self.sim.runner().blueprint(to_blueprint_id(blueprint)?).or_raise()?;
-        let python = (&*registered as &dyn Any).downcast_ref::<PythonBlueprint>();
-        Ok(python.ok_or_else(|| PyTypeError::new_err("not a Python blueprint"))?.class.bind(blueprint.py()).clone())
+        let (py, registered) = (blueprint.py(), self.sim.runner().blueprint(to_blueprint_id(blueprint)?).or_raise()?);
+        if let Some(python) = (&*registered as &dyn Any).downcast_ref::<PythonBlueprint>() {
+            return Ok(python.class.bind(py).clone());
+        }
+        let interface = registered.interface();
+        let fields: Vec<_> = interface.fields().iter().map(|(name, ty)| (name, Plan(ty.clone()))).collect();
+        let methods: Vec<_> =
+            interface.methods().iter().map(|method| (&*method.name, kind_name(method.kind))).collect();
+        imported!(py, "chainsim.nano.handle", "stand_in")?.call1((&interface.name, fields, methods))
     }
 
-    fn _scope(&self, contract: &Object, writable: bool) -> PyResult<Scope> {
+    #[pyo3(signature = (contract, writable, refresh = None))]
+    fn _scope(&self, contract: &Object, writable: bool, refresh: Option<Py<PyAny>>) -> PyResult<Scope> {
         let (runner, contract) = (self.sim.runner(), to_contract(contract)?);
-        if writable { runner.tamper(contract) } else { runner.inspect(contract) }.map(Scope::uncached).or_raise()
+        let env = if writable { runner.tamper(contract) } else { runner.inspect(contract) };
+        Ok(Scope::uncached(env.or_raise()?, refresh))
     }
 
     /// The test identity called `name`, the same in every run. A base58 address stands for itself.
     fn create_address<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Object<'py>> {
-        from_untyped(py, &self.sim.address(name).into())
+        from_untyped(py, &self.sim.try_address(name).or_raise()?.into())
     }
 
     /// Has failures show `name` in place of an address or an id.
@@ -289,6 +302,10 @@ impl Runtime {
     }
 }
 
+fn kind_name(kind: MethodKind) -> String {
+    format!("{kind:?}").to_lowercase()
+}
+
 fn from_event<'py>(py: Python<'py>, event: &Event) -> PyResult<Object<'py>> {
     let (filed, emitter) = (from_untyped(py, &event.contract.into())?, from_untyped(py, &event.emitter.into())?);
     let (data, tx) = (PyBytes::new(py, &event.data), PyBytes::new(py, event.tx.as_bytes()));
@@ -302,7 +319,7 @@ fn from_execution<'py>(py: Python<'py>, execution: &Execution) -> PyResult<Objec
             let actions = actions.iter().map(|action| from_action(py, action)).collect::<PyResult<Vec<_>>>()?;
             let (contract, args) =
                 (from_untyped(py, &(*contract).into())?, from_untyped(py, &Value::Tuple(args.clone()))?);
-            let fields = (time, contract, format!("{kind:?}").to_lowercase(), &**method, args, actions);
+            let fields = (time, contract, kind_name(*kind), &**method, args, actions);
             imported!(py, "chainsim.nano.logs", "CallBegin")?.call1(fields)
         }
         LogEntry::CallEnd => imported!(py, "chainsim.nano.logs", "CallEnd")?.call1((time,)),

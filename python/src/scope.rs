@@ -21,15 +21,25 @@ pub struct Scope {
     pub env: Env,
     /// `None` outside a call, where every read is fresh.
     pub cache: Mutex<Option<FxHashMap<Key, Py<PyAny>>>>,
+    /// Brings the copy of a chain's state up to date.
+    refresh: Option<Py<PyAny>>,
 }
 
 impl Scope {
     pub fn cached(env: Env) -> Self {
-        Self { env, cache: Mutex::new(Some(FxHashMap::default())) }
+        Self { env, cache: Mutex::new(Some(FxHashMap::default())), refresh: None }
     }
 
-    pub fn uncached(env: Env) -> Self {
-        Self { env, cache: Mutex::new(None) }
+    pub fn uncached(env: Env, refresh: Option<Py<PyAny>>) -> Self {
+        Self { env, cache: Mutex::new(None), refresh }
+    }
+
+    /// For reading storage.
+    pub fn current(&self) -> PyResult<&Env> {
+        if let Some(refresh) = &self.refresh {
+            Python::attach(|py| refresh.call0(py))?;
+        }
+        Ok(&self.env)
     }
 
     /// Cached containers refer back to their scope, so this is what frees it.
@@ -149,37 +159,23 @@ impl Scope {
         self.env.change_blueprint(to_blueprint_id(blueprint)?).or_raise()
     }
 
-    /// With nothing attached, it calls a view.
+    /// Calls a contract, or with `proxy` a blueprint. With nothing attached, it calls a view.
     fn call<'py>(
         &self,
-        contract: &Object<'py>,
+        target: &Object<'py>,
+        proxy: bool,
         method: &str,
         args: Object,
         kwargs: Bound<PyDict>,
         attached: Option<Attached>,
     ) -> PyResult<Object<'py>> {
-        let (py, given, contract) = (contract.py(), Given::new(Some(args), Some(kwargs)), to_contract(contract)?);
+        let (py, env, given) = (target.py(), &self.env, Given::new(Some(args), Some(kwargs)));
         let args = given.to_args(py)?;
-        let outcome = match attached {
-            Some(attached) => self.env.call_public(contract, method, &args, &outgoing(attached)?),
-            None => self.env.call_view(contract, method, &args),
-        };
-        returned(py, outcome)
-    }
-
-    fn call_proxy<'py>(
-        &self,
-        blueprint: &Object<'py>,
-        method: &str,
-        args: Object,
-        kwargs: Bound<PyDict>,
-        attached: Option<Attached>,
-    ) -> PyResult<Object<'py>> {
-        let (py, given, code) = (blueprint.py(), Given::new(Some(args), Some(kwargs)), to_blueprint_id(blueprint)?);
-        let args = given.to_args(py)?;
-        let outcome = match attached {
-            Some(attached) => self.env.proxy_public(code, method, &args, &outgoing(attached)?),
-            None => self.env.proxy_view(code, method, &args),
+        let outcome = match (proxy, attached.map(outgoing).transpose()?) {
+            (false, Some(outgoing)) => env.call_public(to_contract(target)?, method, &args, &outgoing),
+            (false, None) => env.call_view(to_contract(target)?, method, &args),
+            (true, Some(outgoing)) => env.proxy_public(to_blueprint_id(target)?, method, &args, &outgoing),
+            (true, None) => env.proxy_view(to_blueprint_id(target)?, method, &args),
         };
         returned(py, outcome)
     }
@@ -211,7 +207,7 @@ impl Logger {
         };
         let pairs: Vec<(String, String)> = pairs.into_iter().flatten().map(pair).collect::<PyResult<_>>()?;
         let size = message.len() + pairs.iter().map(|(_, text)| text.len()).sum::<usize>();
-        fuel::charge(fuel::SYSCALL + (size / 64) as i64);
+        fuel::charge(fuel::SYSCALL + (size / fuel::BYTES_PER_UNIT) as i64);
         self.0.log(level, message, pairs);
         Ok(())
     }

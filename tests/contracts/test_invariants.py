@@ -1,7 +1,5 @@
 import pytest
 from hypothesis import strategies as st
-from hypothesis.internal.conjecture import providers
-from hypothesis.internal.constants_ast import Constants
 
 from chainsim.nano.invariants import InvariantBroken, check_invariants
 
@@ -11,13 +9,6 @@ BUGS = {
     "a second lock forgets the first": ("(held + amount, ctx", "(amount, ctx", 3),
     "an unlock keeps the lock": ("        del self.locked[ctx.caller_id]\n", "", 4),
 }
-
-
-@pytest.fixture(autouse=True)
-def draws_follow_the_seed_alone(monkeypatch):
-    """Hypothesis also draws the literals of whichever local modules happen to be imported."""
-    monkeypatch.setattr(providers, "_get_local_constants", Constants)
-    providers.CONSTANTS_CACHE.cache.clear()
 
 
 def books_balance(sim, vault):
@@ -40,8 +31,9 @@ def test_a_right_blueprint_passes(blueprints):
 @pytest.mark.parametrize(("right", "wrong", "steps"), BUGS.values(), ids=BUGS)
 def test_a_planted_bug_is_found_shrunk_and_printed_as_a_test(blueprints, write, right, wrong, steps):
     deploy = deploying(write("vault.py", (blueprints / "vault.py").read_text().replace(right, wrong)))
+    # With one caller, about one run in 50 meets the rarest bug. So it is found whatever Hypothesis draws.
     with pytest.raises(InvariantBroken) as caught:
-        check_invariants(deploy, books_balance, runs=1000)
+        check_invariants(deploy, books_balance, callers=["alice"], runs=2000)
     assert len(caught.value.steps) == steps, caught.value.test
 
     pasted = {"deploy": deploy, "books_balance": books_balance}
@@ -52,7 +44,15 @@ def test_a_planted_bug_is_found_shrunk_and_printed_as_a_test(blueprints, write, 
     pasted["test_books_balance"]()
 
 
-def test_every_type_and_action_can_be_drawn_and_written_back(blueprints):
+@pytest.mark.parametrize(
+    "is_touched",
+    [
+        lambda sim, store, agent: len(store.fields.entries),
+        lambda sim, store, agent: store.fields.ids,
+        lambda sim, store, agent: any(each.can_mint for each in sim.get_all_balances(agent.contract_id).values()),
+    ],
+)
+def test_types_and_actions_can_be_drawn_and_written_back(blueprints, is_touched):
     def deploy(sim):
         sim.create_token("Gold", "GLD")
         return sim.deploy(blueprints / "store.py", [], caller="alice"), sim.deploy(
@@ -60,10 +60,7 @@ def test_every_type_and_action_can_be_drawn_and_written_back(blueprints):
         )
 
     def untouched(sim, store, agent):
-        return not (
-            len(store.fields.entries)
-            and any(each.can_mint for each in sim.get_all_balances(agent.contract_id).values())
-        )
+        return not is_touched(sim, store, agent)
 
     with pytest.raises(InvariantBroken) as caught:
         check_invariants(deploy, untouched, arguments={"hops": st.integers(0, 3)}, runs=5000)
@@ -71,6 +68,23 @@ def test_every_type_and_action_can_be_drawn_and_written_back(blueprints):
     exec(caught.value.test, pasted)
     with pytest.raises(AssertionError):
         pasted["test_untouched"]()
+
+
+def test_lambdas_are_written_back_as_they_are(blueprints):
+    path = blueprints / "counter.py"
+    with pytest.raises(InvariantBroken, match="`lambda sim, it: it.get_count\\(\\) == 0` does not hold") as caught:
+        check_invariants(
+            lambda s: s.deploy(path, caller="a"), lambda sim, it: True, lambda sim, it: it.get_count() == 0
+        )
+    pasted = {"path": path}
+    exec(caught.value.test, pasted)
+    with pytest.raises(AssertionError):
+        pasted["test_invariant"]()
+
+
+def test_an_invariant_of_the_wrong_arity_is_refused(blueprints):
+    with pytest.raises(TypeError, match=r"`lambda vault: True` must take \(sim, vault\)"):
+        check_invariants(deploying(blueprints / "vault.py"), lambda vault: True)
 
 
 def test_a_search_that_reaches_nothing_says_so(blueprints, write):

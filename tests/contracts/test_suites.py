@@ -84,6 +84,28 @@ def test_a_failing_test_shows_the_contract_calls(project, write, python):
     assert "-> Agent#1.shout(9) at " in ran.stdout
 
 
+def test_hathorlibs_names_give_the_simulator(write, python):
+    write(
+        "test_jar.py",
+        """
+        from hathorlib.nanocontracts import HTR_TOKEN_UID, Blueprint, Context, NCDepositAction, TokenUid, public, view
+        from hathorlib.simulator import Simulator, SimulatorBuilder
+
+        class Jar(Blueprint):
+            @public(allow_deposit=True)
+            def initialize(self, ctx: Context) -> None:
+                pass
+
+        def test_jar():
+            sim = SimulatorBuilder().register_blueprint(Jar).build()
+            jar = sim.create_contract(Jar, caller=sim.create_address("alice"), actions=[sim.deposit(HTR_TOKEN_UID, 5)])
+            assert isinstance(sim, Simulator) and sim.get_balance(jar).value == 5
+        """,
+    )
+    ran = python("-m", "chainsim", "test")
+    assert ran.returncode == 0, ran.stdout
+
+
 def test_a_missing_blueprint_is_named(write, python):
     write("tests.py", SUITE)
     ran = python("-m", "chainsim", "test")

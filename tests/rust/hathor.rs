@@ -333,7 +333,7 @@ proptest! {
                     let height = view.find(&bytes(&tx["first_block"])).expect("its block is on the winning branch");
                     let timestamp = (view.track.timestamp_ms(height) / 1000) as u32;
                     let block = Block { height, hash: view.hash(height).into(), timestamp };
-                    let caller = Caller::Address(Address::named(tx["nc_address"].as_str().unwrap()));
+                    let caller = Caller::Address(Address::from_base58(tx["nc_address"].as_str().unwrap()).unwrap());
                     let mut context = Context::new(caller, block, bytes(&tx["hash"]).into());
                     context.actions.extend(tx["nc_context"]["actions"][0]["amount"].as_u64().map(|n| Action::deposit(HTR, n)));
                     let args: Vec<nanosim::Value> = tx["nc_args_decoded"][0].as_u64().map(Into::into).into_iter().collect();

@@ -52,11 +52,6 @@ def project(tmp_path):
     return write
 
 
-def test_a_python_blueprint_runs_on_the_timeline(project):
-    status, printed = chainsim("run", project(COUNTER))
-    assert status == 0 and "ok   counter.get_count() is 1" in printed, printed
-
-
 def test_the_digest_depends_neither_on_the_hash_seed_nor_on_the_folder(project):
     runs = [chainsim("run", project(RAFFLE, seed), "--json", PYTHONHASHSEED=seed) for seed in ("1", "2", "3")]
     assert [status for status, _ in runs] == [0, 0, 0], runs
@@ -104,13 +99,16 @@ def test_a_blueprint_that_the_chain_would_refuse_is_bad_input(project):
     assert status == 2 and "counter.py:1" in printed and "run.yaml" in printed
 
 
-def test_exploring_writes_a_failure_that_runs_from_its_own_folder(project, tmp_path):
+def test_processes_explore_alike_and_write_a_failure_that_runs_from_its_own_folder(project, tmp_path):
     reader = """
   - { client: dapp, success_rate: { min: 1.0 } }
 clients:
   dapp: { pool: nodes, start: 1m, every: 1m, call: { get: "/v1a/nano_contract/state?id=counter" } }
 """
-    status, printed = chainsim("explore", project(COUNTER + reader), "--seeds", "0..5", "--out", tmp_path / "found")
-    assert status == 1, printed
+    file = project((COUNTER + reader).replace("2h", "6m").replace("1h", "1m"))
+    explore = ("explore", file, "--seeds", "0..20", "--shard", "2/2", "--json", "--out", tmp_path / "found")
+    status, printed = chainsim(*explore, "--threads", "1")
+    assert status == 1 and any(len(failure["seeds"]) > 1 for failure in json.loads(printed)["failures"]), printed
+    assert chainsim(*explore, "--threads", "3") == (status, printed)
     status, printed = chainsim("run", min((tmp_path / "found").glob("*.yaml")))
     assert status == 1 and "FAIL dapp: success rate" in printed, printed

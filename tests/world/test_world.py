@@ -162,7 +162,7 @@ def test_snapshots_pass_between_a_simulator_and_a_world(world, nano):
     world.nano.restore(nano.snapshot())
     assert count(world, "hathor:1", made) == 7
     world.nano.get_contract(made.contract_id).increment(caller="bob")
-    with pytest.raises(RuntimeError, match="already"):
+    with pytest.raises(WorldError, match="already"):
         world.nano.restore(nano.snapshot())
     copy = Simulator()
     copy.register_blueprint(COUNTER)

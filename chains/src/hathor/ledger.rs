@@ -4,81 +4,16 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
-use chainsim_engine::Millis;
 use chainsim_engine::chain::{BlockId, Tip, Track, View};
-use nanosim::{
-    Action, Address, Block, BlueprintId, Caller, Context, ContractId, Execution, Fee, LogEntry, Receipt, Runner, State,
-    Target, Transaction, Value, VertexId,
-};
+use nanosim::{Address, Block, ContractId, Runner, State};
 
 use super::Hathor;
+use super::sent::{Destination, Run, Sent};
 
 /// The newest so many blocks that changed the state keep their snapshots.
 const RECENT_BLOCKS: usize = 1024;
 /// Of older ones, a snapshot stays for about every so many calls. The states between are found by running those again.
 const CALLS_BETWEEN_SNAPSHOTS: usize = 64;
-
-/// A transaction. All but its runs is fixed when it is sent.
-pub(super) struct Sent {
-    pub hash: VertexId,
-    pub contract: ContractId,
-    pub blueprint: BlueprintId,
-    pub creates: bool,
-    pub method: String,
-    pub args: Vec<Value>,
-    pub caller: Address,
-    /// How many transactions its caller sent before.
-    pub seqnum: u64,
-    pub actions: Vec<Action>,
-    pub fees: Vec<Fee>,
-    /// The failure that its sender expects.
-    pub fails: Option<String>,
-    pub at: Millis,
-    /// The chain's height at that time.
-    pub height: u64,
-    /// One for each branch that ran it, oldest first.
-    pub runs: Vec<Run>,
-}
-
-pub(super) struct Run {
-    pub block: BlockId,
-    pub outcome: nanosim::Result<Receipt>,
-}
-
-impl Run {
-    /// `None` if the transaction was invalid, so that no contract saw it.
-    pub fn execution(&self) -> Option<&Execution> {
-        self.outcome
-            .as_ref()
-            .map_or_else(|error| error.execution(), |receipt| Some(&receipt.execution))
-            .map(Arc::as_ref)
-    }
-
-    /// The contracts that it called, if it succeeded.
-    pub fn contracts(&self) -> impl Iterator<Item = ContractId> {
-        self.outcome.iter().flat_map(|receipt| &receipt.execution.entries).filter_map(|entry| match entry {
-            LogEntry::CallBegin { contract, .. } => Some(*contract),
-            _ => None,
-        })
-    }
-}
-
-impl Sent {
-    pub fn run_on(&self, tip: &Tip) -> Option<&Run> {
-        self.runs.iter().rfind(|run| run.block.height <= tip.height && tip.lineage.contains(run.block))
-    }
-
-    fn run(&self, runner: &Runner, block: Block) -> nanosim::Result<Receipt> {
-        let context = Context::new(Caller::Address(self.caller), block, self.hash);
-        runner.submit(&Transaction {
-            contract: self.contract,
-            target: if self.creates { Target::Create(self.blueprint) } else { Target::Method(&self.method) },
-            args: self.args.clone().into(),
-            context: Context { actions: self.actions.clone(), ..context },
-            fees: self.fees.clone(),
-        })
-    }
-}
 
 /// A block that changed the state.
 struct Change {
@@ -97,6 +32,7 @@ pub(super) struct Ledger {
     pub creations: BTreeMap<ContractId, usize>,
     /// The transactions that named each contract, or that called it on some branch.
     pub histories: BTreeMap<ContractId, BTreeSet<usize>>,
+    destinations: BTreeSet<Arc<Destination>>,
     seqnums: BTreeMap<Address, u64>,
     pub genesis: State,
     /// Of every branch, since a provider may still be on one that lost.
@@ -118,11 +54,20 @@ impl Ledger {
         (self.sent.get(number)?.hash == hash.into()).then_some(number)
     }
 
+    /// The one copy of a destination.
+    pub fn shared(&mut self, to: Destination) -> Arc<Destination> {
+        self.destinations.get(&to).cloned().unwrap_or_else(|| {
+            let to = Arc::new(to);
+            self.destinations.insert(to.clone());
+            to
+        })
+    }
+
     pub fn send(&mut self, mut sent: Sent) {
         let (number, seqnum) = (self.sent.len(), self.seqnums.entry(sent.caller).or_default());
         sent.seqnum = std::mem::replace(seqnum, *seqnum + 1);
-        self.creations.extend(sent.creates.then_some((sent.contract, number)));
-        self.histories.entry(sent.contract).or_default().insert(number);
+        self.creations.extend(sent.creates().then_some((sent.to.contract, number)));
+        self.histories.entry(sent.to.contract).or_default().insert(number);
         self.sent.push(sent);
         self.waiting.end += 1;
     }
@@ -175,12 +120,11 @@ impl Ledger {
         let mut changed = false;
         for number in first..self.waiting.start {
             let sent = &mut self.sent[number];
-            let run = Run { block: id, outcome: sent.run(runner, block) };
+            let run = Run { block: id, outcome: sent.run(runner, block).map(Into::into) };
             changed |= run.outcome.is_ok();
-            for contract in run.contracts().filter(|contract| *contract != sent.contract) {
+            for contract in run.contracts().filter(|contract| *contract != sent.to.contract) {
                 self.histories.entry(contract).or_default().insert(number);
             }
-            sent.runs.reserve_exact(1);
             sent.runs.push(run);
         }
         let ran = first..self.waiting.start;

@@ -9,18 +9,17 @@ mod names;
 mod reading;
 mod routes;
 mod sending;
+mod sent;
+mod setting_up;
 mod telling;
 
 use chainsim_engine::chain::{Answer, Chain, Note, PlainRest, Profile, Tip, View};
 use chainsim_engine::topology::Interface;
-use chainsim_engine::{Call, Object, Refusal, parse};
+use chainsim_engine::{Call, Object, Refusal, parse, unknown_name};
 use indexmap::IndexMap;
-pub use library::{Library, Loaded};
+pub use library::{Library, Loaded, Registered};
 pub use nanosim::Loader;
-use nanosim::{
-    Block, BlueprintId, ContractId, ErrorKind, Receipt, Runner, Settings, Simulator, State, Token, TokenUid,
-    TokenVersion,
-};
+use nanosim::{Block, BlueprintId, ContractId, Receipt, Runner, Settings, State, Token, TokenUid, TokenVersion};
 pub use reading::{BalanceOf, EventsOf, Reading, SentCall, Surprise, ViewOf};
 pub use routes::actions_json;
 use serde::Deserialize;
@@ -45,7 +44,7 @@ pub struct Hathor {
     /// The names that `create` knows.
     blueprints: IndexMap<String, BlueprintId>,
     /// The tokens that no contract created.
-    tokens: Vec<(TokenUid, Token)>,
+    tokens: IndexMap<TokenUid, Token>,
     /// Each contract that was sent with a name.
     contracts: IndexMap<String, ContractId>,
     ledger: Ledger,
@@ -56,10 +55,10 @@ pub(crate) fn build(options: &Object, setup: &Setup) -> Result<Box<dyn Chain>, R
     let runner = Runner::new(Settings { fuel: fuel.or(Settings::default().fuel), ..Settings::default() });
     let blueprints = setup.library.register(&runner);
     let mut chain =
-        Hathor { runner, blueprints, tokens: Vec::new(), contracts: IndexMap::new(), ledger: Ledger::default() };
+        Hathor { runner, blueprints, tokens: IndexMap::new(), contracts: IndexMap::new(), ledger: Ledger::default() };
     for (index, symbol) in tokens.iter().enumerate() {
         let added = chain.add_token(Token::new(symbol, symbol, TokenVersion::Deposit));
-        added.map_err(|error| Refusal::of(index, error.message()).under("tokens"))?;
+        added.map_err(|refusal| refusal.under(index).under("tokens"))?;
     }
     Ok(Box::new(chain))
 }
@@ -75,22 +74,9 @@ impl Hathor {
         &self.runner
     }
 
-    /// Makes a token known, as if a wallet had created it.
-    pub fn add_token(&mut self, token: Token) -> nanosim::Result<TokenUid> {
-        let scratch = Simulator::new();
-        self.tokens.iter().try_for_each(|(uid, token)| scratch.runner().add_token(*uid, token.clone()))?;
-        let uid = scratch.create_token(token.clone())?;
-        self.tokens.push((uid, token));
-        Ok(uid)
-    }
-
-    /// Has the chain begin with another simulator's contracts.
-    pub fn start_from(&mut self, state: State) -> nanosim::Result<()> {
-        if !self.ledger.sent.is_empty() {
-            return ErrorKind::Misuse.fail("this chain already has transactions: use a reorg or a reset to undo them");
-        }
-        self.ledger.genesis = state;
-        Ok(())
+    /// The id of a built-in blueprint, or of one that the scenario loaded.
+    pub fn blueprint(&self, name: &str) -> Option<BlueprintId> {
+        self.blueprints.get(name).copied()
     }
 
     /// The id of the contract that was sent with this name.
@@ -110,12 +96,14 @@ impl Hathor {
     }
 
     /// What came of a transaction on a chain, if it has run there.
-    pub fn outcome(&self, view: &View, tx: &[u8]) -> Option<&nanosim::Result<Receipt>> {
-        Some(&self.ledger.sent[self.ledger.find(view.track, tx)?].run_on(&view.tip)?.outcome)
+    pub fn outcome(&self, view: &View, tx: &[u8]) -> Option<nanosim::Result<Receipt>> {
+        let sent = &self.ledger.sent[self.ledger.find(view.track, tx)?];
+        let run = sent.run_on(&view.tip)?;
+        Some(sent.receipt(run, ledger::timestamp(view.track, run.block.height)))
     }
 
-    /// A runner of its own over those contracts.
-    fn at(&self, tip: &Tip) -> Runner {
+    /// A runner of its own over the contracts as of the last block of a chain.
+    pub fn at(&self, tip: &Tip) -> Runner {
         self.ledger.runner_at(tip, |state| {
             let runner = self.runner.fork(state.clone());
             for (uid, token) in &self.tokens {
@@ -136,7 +124,7 @@ impl Chain for Hathor {
             start: 1000,
             block_time_ms: 30_000,
             max_reorg_depth: 1000,
-            commands: &["create", "call"],
+            commands: &["create", "call", "token", "label", "restore"],
         }
     }
 
@@ -172,7 +160,14 @@ impl Chain for Hathor {
 
     fn command(&mut self, canonical: &View, verb: &str, body: &Object) -> Result<Value, Refusal> {
         let body = Value::Object(body.clone());
-        if verb == "create" { self.create(canonical, parse(&body)?) } else { self.call(canonical, parse(&body)?) }
+        match verb {
+            "create" => self.create(canonical, parse(&body)?),
+            "call" => self.call(canonical, parse(&body)?),
+            "token" => self.token(parse(&body)?),
+            "label" => self.label(parse(&body)?),
+            "restore" => self.restore(parse(&body)?),
+            _ => Err(Refusal::new(format!("no command '{verb}': {}", unknown_name(verb, self.profile().commands)))),
+        }
     }
 
     fn reset(&mut self) {

@@ -23,12 +23,12 @@ pub(super) struct Names<'a> {
 
 impl Names<'_> {
     /// The address, which traces and failures then show by its name.
-    pub fn address(self, name: &str) -> Address {
-        let address = Address::named(name);
+    pub fn address(self, name: &str) -> Result<Address, Refusal> {
+        let address = Address::named(name).map_err(|error| Refusal::new(error.message()))?;
         if Address::from_base58(name).is_err() {
             self.chain.runner.label(address.as_bytes(), name);
         }
-        address
+        Ok(address)
     }
 
     pub fn contract(self, name: &str) -> Result<ContractId, Refusal> {
@@ -50,7 +50,7 @@ impl Names<'_> {
     /// The code that a contract runs, or will run once it is created.
     pub fn code_of(self, contract: ContractId) -> Result<(BlueprintId, Arc<dyn Blueprint>), Refusal> {
         let ledger = &self.chain.ledger;
-        let promised = || ledger.creations.get(&contract).map(|number| ledger.sent[*number].blueprint);
+        let promised = || ledger.creations.get(&contract).map(|number| ledger.sent[*number].to.blueprint);
         let id = self.chain.state(&self.view.tip).blueprint_of(contract).ok().or_else(promised);
         let code = id.and_then(|id| Some((id, self.chain.runner.blueprint(id).ok()?)));
         code.ok_or_else(|| Refusal::of("contract", format!("no contract has the id {}", contract.to_hex())))
@@ -77,7 +77,7 @@ impl Names<'_> {
     pub fn value(self, ty: &Type, name: &str) -> Option<Value> {
         match ty {
             Type::Caller if self.chain.contracts.contains_key(name) => self.contract(name).ok().map(Value::from),
-            Type::Address | Type::Caller => Some(self.address(name).into()),
+            Type::Address | Type::Caller => self.address(name).ok().map(Value::from),
             Type::ContractId => self.contract(name).ok().map(Value::from),
             Type::BlueprintId => self.blueprint(name).ok().map(Value::from),
             Type::TokenUid => self.token(name).ok().map(Value::from),

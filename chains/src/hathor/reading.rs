@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::ledger::Sent;
 use super::names::{self, Names};
+use super::sent::Destination;
 use super::{Hathor, telling};
 
 /// What a view method returns.
@@ -149,7 +149,7 @@ impl Hathor {
         // The last turn of a step that repeats may still wait, and its earlier turns have spoken for it.
         let mut tried = BTreeSet::new();
         self.ledger.sent.iter().filter_map(move |sent| {
-            let Sent { contract, caller, method, fails, .. } = sent;
+            let (Destination { contract, method, fails, .. }, caller) = (&*sent.to, &sent.caller);
             let is_first = fails.is_some() && tried.insert((contract, caller, method, fails));
             let (kind, how) = match (sent.run_on(&canonical.tip).map(|run| &run.outcome), fails) {
                 (Some(Err(error)), None) => ("unexpected_failure", format!("failed with {}", telling::failure(error))),

@@ -8,44 +8,35 @@ use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 
 use super::Hathor;
-use super::ledger::Sent;
 use super::names::{self, Names};
+use super::sent::{Attachments, Destination, Sent};
 
 /// So that a chain whose head stands still does not fill the memory.
 const MAX_WAITING: usize = 100_000;
 const MAX_NAME_CHARS: usize = 63;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Create {
-    /// The name by which steps and expectations know it.
-    contract: Option<String>,
-    blueprint: String,
-    caller: String,
-    #[serde(default)]
-    args: Json,
-    #[serde(default)]
-    actions: Vec<Attached>,
-    #[serde(default)]
-    fees: Vec<Paid>,
-    fails: Option<String>,
+/// The body of either command. They differ in the type of `contract`, and in `blueprint` or `method`.
+macro_rules! body {
+    ($name:ident { $($own:tt)* }) => {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        pub(super) struct $name {
+            $($own)*,
+            caller: String,
+            #[serde(default)]
+            args: Json,
+            #[serde(default)]
+            actions: Vec<Attached>,
+            #[serde(default)]
+            fees: Vec<Paid>,
+            /// The class of the exception that it must fail with, or an ancestor of that.
+            fails: Option<String>,
+        }
+    };
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Invoke {
-    contract: String,
-    method: String,
-    caller: String,
-    #[serde(default)]
-    args: Json,
-    #[serde(default)]
-    actions: Vec<Attached>,
-    #[serde(default)]
-    fees: Vec<Paid>,
-    /// The class of the exception that it must fail with, or an ancestor of that.
-    fails: Option<String>,
-}
+body!(Create { contract: Option<String>, blueprint: String });
+body!(Invoke { contract: String, method: String });
 
 /// An action, with the keys that the node's routes give one.
 #[derive(Deserialize)]
@@ -178,21 +169,22 @@ impl Hathor {
             (Err(refusal), _) => return Err(refusal),
         };
         let fee = |paid: &Paid| Ok(Fee { token: names.token(&paid.token)?, amount: amount(&paid.amount)? });
-        let sent = Sent {
-            hash: hash.into(),
-            contract,
-            blueprint,
-            creates: contract == hash.into(),
-            method: call.method,
-            args,
+        let attached = Attachments {
             actions: each("actions", &call.actions, |action| action.read(names))?,
             fees: each("fees", &call.fees, fee)?,
-            caller: names.address(&call.caller),
+        };
+        let caller = names.address(&call.caller).map_err(|refusal| refusal.about("caller"))?;
+        let to = Destination { contract, blueprint, method: call.method, fails: call.fails };
+        let sent = Sent {
+            hash: hash.into(),
+            to: self.ledger.shared(to),
+            args: args.into(),
+            attached: attached.boxed(),
+            caller,
             seqnum: 0,
-            fails: call.fails,
             at: view.now,
             height: view.tip.height,
-            runs: Vec::new(),
+            runs: Default::default(),
         };
         self.ledger.send(sent);
         Ok(json!({ "tx": const_hex::encode(hash), "nc_id": contract.to_hex() }))

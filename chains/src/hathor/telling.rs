@@ -4,30 +4,27 @@ use chainsim_engine::Object;
 use nanosim::{Action, Error, LogEntry, Runner, Value};
 use serde_json::{Value as Json, json};
 
-use super::ledger::Sent;
+use super::sent::Sent;
 
 /// The `contract` event for a transaction's latest run.
 pub(super) fn event(runner: &Runner, sent: &Sent) -> Json {
     let run = sent.runs.last().expect("it has just run");
     let mut call = Object::with_capacity(8);
     call.insert("caller".into(), runner.describe(&sent.caller.into()).into());
-    describe_call(&mut call, runner, sent.contract.into(), &sent.method, &sent.args, &sent.actions);
-    if sent.creates {
-        call.insert("blueprint".into(), runner.describe(&sent.blueprint.into()).into());
+    describe_call(&mut call, runner, sent.to.contract.into(), &sent.to.method, &sent.args, sent.actions());
+    if sent.creates() {
+        call.insert("blueprint".into(), runner.describe(&sent.to.blueprint.into()).into());
     }
     call.insert("height".into(), run.block.height.into());
     if sent.runs.len() > 1 {
         call.insert("again".into(), true.into());
     }
     // The first entry is the call itself.
-    let entries = run.execution().and_then(|execution| execution.entries.get(1..)).unwrap_or_default();
-    add_inner(&mut call, runner, &mut entries.iter());
+    add_inner(&mut call, runner, &mut run.kept_entries().get(1..).unwrap_or_default().iter());
     match &run.outcome {
-        Ok(receipt) => {
-            call.extend(
-                (receipt.value != Value::None).then(|| ("result".into(), runner.describe(&receipt.value).into())),
-            );
-            for event in &receipt.execution.events {
+        Ok(_) => {
+            call.extend(run.result().map(|value| ("result".into(), runner.describe(value).into())));
+            for event in run.events() {
                 let by = runner.describe(&event.emitter.into());
                 push(&mut call, "events", json!({ "by": by, "data": text(&event.data) }));
             }
@@ -38,7 +35,7 @@ pub(super) fn event(runner: &Runner, sent: &Sent) -> Json {
             call.insert("error".into(), failure);
         }
     }
-    call.extend(sent.fails.as_deref().map(|name| ("expected".into(), name.into())));
+    call.extend(sent.to.fails.as_deref().map(|name| ("expected".into(), name.into())));
     call.into()
 }
 

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::machine::{Frame, Machine, check_not_initialize};
-use super::{Env, Key, Runner};
+use super::{Env, Runner};
 use crate::actions::check_no_negative_amount;
 use crate::interface::INITIALIZE;
 use crate::tokens::check_fee_amounts;
 use crate::{
-    Action, Args, Blueprint, BlueprintId, Call, Caller, Context, ContractId, Error, ErrorKind, Fee, Interface,
+    Action, Args, Blueprint, BlueprintId, Call, Caller, Context, ContractId, Error, ErrorKind, Fee, Interface, Key,
     LogEntry, Method, MethodKind, Result, Value, check_action_list,
 };
 
@@ -151,7 +151,7 @@ impl Machine {
         if &*method.name == INITIALIZE {
             let names = interface.fields().iter().map(|(name, _)| name.as_str());
             let unset: Vec<_> =
-                names.filter(|name| !self.state.storage.contains_key(&Key::new(number, name.as_bytes()))).collect();
+                names.filter(|name| !self.state.storage.contains(&Key::new(number, name.as_bytes()))).collect();
             if !unset.is_empty() {
                 return ErrorKind::Fail.fail(format!("Some fields were not initialized: {}", unset.join(", ")));
             }

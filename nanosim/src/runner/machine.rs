@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use imbl::OrdMap;
 
-use super::{Key, Settings};
+use super::Settings;
 use crate::ids::sha256;
 use crate::interface::INITIALIZE;
 use crate::state::{Contract, Map, no_such_contract};
+use crate::store::Entry;
 use crate::{
     Action, Balance, Block, Blueprint, BlueprintId, Bytes, Context, ContractId, Error, ErrorKind, Event, Execution,
-    Host, Int, LogEntry, Result, Rng, State, Token, TokenUid, Value, VertexId,
+    Host, Int, Key, LogEntry, Result, Rng, State, Token, TokenUid, Value, VertexId,
 };
 
 pub(super) struct Machine {
@@ -22,7 +23,7 @@ pub(super) struct Machine {
     /// Counts all calls ever, to tell a running one from one that has ended.
     pub serial: u64,
     pub tx: Running,
-    streams: Option<Streams>,
+    pub streams: Option<Streams>,
 }
 
 /// The transaction or view in progress. It is reused, to keep its buffers.
@@ -55,14 +56,14 @@ pub(super) struct Frame {
 }
 
 pub(super) enum Undo {
-    Storage(Key, Option<Bytes>),
+    Storage(Key, Option<Entry>),
     Contract(ContractId),
     Blueprint(ContractId, BlueprintId),
     Layout(BlueprintId),
     Token(TokenUid),
 }
 
-struct Streams {
+pub(super) struct Streams {
     root: Rng,
     by_contract: OrdMap<ContractId, Rng>,
 }
@@ -71,6 +72,11 @@ impl Machine {
     pub fn new(settings: Settings, state: State) -> Self {
         let (blueprints, labels) = (Map::default(), Map::default());
         Self { settings, blueprints, labels, state, last: None, serial: 0, tx: Running::default(), streams: None }
+    }
+
+    /// The same blueprints, labels and settings, over another state.
+    pub fn fork(&self, state: State) -> Self {
+        Self { blueprints: self.blueprints.clone(), labels: self.labels.clone(), ..Self::new(self.settings, state) }
     }
 
     pub fn check_idle(&self) -> Result<()> {
@@ -127,8 +133,7 @@ impl Machine {
         }
         for undo in self.tx.undo.drain(..).rev() {
             match undo {
-                Undo::Storage(key, Some(old)) => drop(state.storage.insert(key, old)),
-                Undo::Storage(key, None) => drop(state.storage.remove(&key)),
+                Undo::Storage(key, old) => state.storage.set(&key, old),
                 Undo::Contract(id) => drop(state.contracts.remove(&id)),
                 Undo::Blueprint(id, old) => state.contracts.get_mut(&id).into_iter().for_each(|c| c.blueprint = old),
                 Undo::Layout(id) => drop(state.layouts.remove(&id)),
@@ -190,12 +195,9 @@ impl Machine {
     }
 
     /// Writes or deletes, and says whether the key was there.
-    pub fn store(&mut self, key: &Key, value: Option<Bytes>) -> bool {
-        let storage = &mut self.state.storage;
-        let old = match value {
-            Some(value) => storage.insert(key.clone(), value),
-            None => storage.remove(key),
-        };
+    pub fn store(&mut self, key: &Key, value: Option<&[u8]>) -> bool {
+        let old = self.state.storage.entry(key).cloned();
+        self.state.storage.set(key, value.map(|value| Entry::new(key, value)));
         let existed = old.is_some();
         if self.tx.active {
             self.tx.undo.push(Undo::Storage(key.clone(), old));

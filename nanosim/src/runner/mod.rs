@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 pub use self::calls::Outgoing;
 use self::calls::Request;
 use self::machine::Machine;
-pub use self::storage::{End, Key, Place};
+pub use self::storage::{End, Place};
 pub use self::syscalls::Env;
 use crate::actions::check_no_negative_amount;
 use crate::ids::sha256;
@@ -85,26 +85,19 @@ impl Runner {
 
     /// An independent runner over `state`, with this one's blueprints, labels and settings.
     pub fn fork(&self, state: State) -> Self {
-        let machine = self.0.lock();
-        let mut fork = Machine::new(machine.settings, state);
-        fork.blueprints = machine.blueprints.clone();
-        fork.labels = machine.labels.clone();
-        Self(Arc::new(Mutex::new(fork)))
+        Self(Arc::new(Mutex::new(self.0.lock().fork(state))))
     }
 
-    /// Takes the blueprints and labels of another runner that this one lacks.
-    pub fn learn_from(&self, other: &Self) {
-        let (blueprints, labels) = {
+    /// Becomes a copy of another runner, for the handles to this one to read.
+    pub fn mirror(&self, other: &Self) -> Result<()> {
+        let copy = {
             let other = other.0.lock();
-            (other.blueprints.clone(), other.labels.clone())
+            other.fork(other.state.clone())
         };
         let mut machine = self.0.lock();
-        for (id, blueprint) in blueprints {
-            machine.blueprints.entry(id).or_insert(blueprint);
-        }
-        for (id, label) in labels {
-            machine.labels.entry(id).or_insert(label);
-        }
+        machine.check_idle()?;
+        *machine = Machine { last: machine.last.take(), serial: machine.serial, ..copy };
+        Ok(())
     }
 
     /// Refuses to put other code under an id that is taken, since live contracts would run it.
@@ -138,6 +131,10 @@ impl Runner {
     /// Has failures show `name` in place of an address or id.
     pub fn label(&self, id: &[u8], name: &str) {
         self.0.lock().labels.insert(id.into(), name.into());
+    }
+
+    pub fn label_of(&self, id: &[u8]) -> Option<Arc<str>> {
+        self.0.lock().labels.get(id).cloned()
     }
 
     /// A value as failures show it.
@@ -196,6 +193,11 @@ impl Runner {
     /// The log of the latest transaction or view.
     pub fn last_execution(&self) -> Option<Arc<Execution>> {
         self.0.lock().last.clone()
+    }
+
+    /// Takes a transaction that ran elsewhere as the latest.
+    pub fn set_last_execution(&self, execution: Option<Arc<Execution>>) {
+        self.0.lock().last = execution;
     }
 
     /// Reads a contract's storage from outside any call.

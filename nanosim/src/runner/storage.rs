@@ -4,34 +4,13 @@
 //! to it. A container keeps a header under its own key.
 
 use parking_lot::MutexGuard;
-use smallvec::SmallVec;
 
 use super::Env;
 use super::machine::Machine;
 use super::syscalls::Access;
-use crate::{Bytes, ErrorKind, Result, Type, Value};
-
-#[derive(Debug, PartialEq, Eq, Hash)]
-pub struct Key(SmallVec<[u8; 56]>);
-
-impl Clone for Key {
-    fn clone(&self) -> Self {
-        // The derived clone copies byte by byte.
-        Self(SmallVec::from_slice(&self.0))
-    }
-}
+use crate::{Bytes, ErrorKind, Key, Result, Type, Value};
 
 impl Key {
-    pub(crate) fn new(contract: u32, path: &[u8]) -> Self {
-        let mut key = SmallVec::from_slice(&contract.to_le_bytes());
-        key.extend_from_slice(path);
-        Self(key)
-    }
-
-    pub(crate) fn split(&self) -> (u32, &[u8]) {
-        (u32::from_le_bytes(std::array::from_fn(|i| self.0[i])), &self.0[4..])
-    }
-
     fn child(&self) -> Self {
         let mut key = self.clone();
         key.0.push(b':');
@@ -70,7 +49,7 @@ impl Place {
 
     /// The name of the field that it is in.
     pub fn field(&self) -> String {
-        String::from_utf8_lossy(self.key.split().1.split(|byte| *byte == b':').next().unwrap_or_default()).into()
+        String::from_utf8_lossy(self.key.path().split(|byte| *byte == b':').next().unwrap_or_default()).into()
     }
 }
 
@@ -100,7 +79,7 @@ impl Header {
 
 impl Machine {
     fn header(&self, container: &Place) -> Result<Header> {
-        match self.state.storage.get(&container.key).map(Bytes::as_slice) {
+        match self.state.storage.get(&container.key) {
             Some(&[a, b, c, d, e, f, g, h, reversed]) if container.ty.is_container() => Ok(Header {
                 len: u32::from_le_bytes([a, b, c, d]),
                 first: i32::from_le_bytes([e, f, g, h]),
@@ -112,14 +91,14 @@ impl Machine {
 
     /// On the chain, a container that was deleted still reads as empty.
     fn header_or_empty(&self, container: &Place) -> Result<Header> {
-        if self.state.storage.contains_key(&container.key) { self.header(container) } else { Ok(Header::default()) }
+        if self.state.storage.contains(&container.key) { self.header(container) } else { Ok(Header::default()) }
     }
 
     fn set_header(&mut self, container: &Place, header: &Header) {
         let mut bytes = Bytes::from_slice(&header.len.to_le_bytes());
         bytes.extend_from_slice(&header.first.to_le_bytes());
         bytes.push(header.reversed.into());
-        self.store(&container.key, Some(bytes));
+        self.store(&container.key, Some(&bytes));
     }
 
     fn resize(&mut self, container: &Place, change: i32) -> Result<()> {
@@ -134,9 +113,9 @@ impl Machine {
         if !place.ty.is_container() {
             let mut bytes = Bytes::new();
             place.ty.encode(value, &mut bytes).map_err(named)?;
-            return Ok(self.store(&place.key, Some(bytes)));
+            return Ok(self.store(&place.key, Some(&bytes)));
         }
-        if self.state.storage.contains_key(&place.key) {
+        if self.state.storage.contains(&place.key) {
             return Err(named(ErrorKind::Value.error("a container can be assigned only once")));
         }
         self.set_header(place, &Header::default());
@@ -229,7 +208,7 @@ impl Env {
     }
 
     pub fn exists(&self, place: &Place) -> Result<bool> {
-        Ok(self.storage(false)?.state.storage.contains_key(&place.key))
+        Ok(self.storage(false)?.state.storage.contains(&place.key))
     }
 
     /// A container has no value of its own: reach into it with [`Place::entry`] or [`Env::item`].

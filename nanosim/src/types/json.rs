@@ -59,7 +59,11 @@ impl Type {
             (
                 Self::Address | Self::Caller | Self::ContractId | Self::BlueprintId | Self::VertexId | Self::TokenUid,
                 Json::String(text),
-            ) => self.id_from_text(text).or_else(|| names(self, text)),
+            ) => match self.id_from_text(text).or_else(|| names(self, text)) {
+                // A mistyped address has an error of its own.
+                None if matches!(self, Self::Address | Self::Caller) => Address::named(text).map(|_| None)?,
+                found => found,
+            },
             (Self::Tuple(types), Json::Array(items)) if types.len() == items.len() => {
                 let items = types.iter().zip(items).map(|(ty, item)| ty.read_json(item, names));
                 Some(Value::Tuple(items.collect::<Result<_>>()?))

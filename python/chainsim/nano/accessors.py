@@ -89,7 +89,7 @@ class ContractAccessor(_Accessor):
             raise NCFail(
                 f"expected blueprint to be one of `{expected}`, got `{actual.hex()}` for contract `{self._id.hex()}`"
             )
-        return self._scope.call(self._id, name, args, kwargs, attached)
+        return self._scope.call(self._id, False, name, args, kwargs, attached)
 
     def get_contract_id(self) -> ContractId:
         return self._id
@@ -116,7 +116,7 @@ class ProxyAccessor(_Accessor):
         self._scope, self._id = scope, blueprint_id
 
     def _send(self, name: str, args: Any, kwargs: dict[str, Any], attached: Attached | None) -> Any:
-        return self._scope.call_proxy(self._id, name, args, kwargs, attached)
+        return self._scope.call(self._id, True, name, args, kwargs, attached)
 
     def get_blueprint_id(self) -> BlueprintId:
         return self._id

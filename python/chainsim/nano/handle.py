@@ -2,17 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
-from chainsim._native import Runtime
+from chainsim._native import Field, Instance, Plan, Runtime
 from chainsim.nano.actions import NCAction, NCFee
-from chainsim.nano.blueprint import role_of
+from chainsim.nano.blueprint import Role, role_of
 from chainsim.nano.types import CallerId, ContractId
 
 
 def instance_of(runtime: Runtime, contract_id: bytes, *, writable: bool = False) -> Any:
     """An instance of the contract's class whose fields are read straight from storage."""
     return runtime._class(runtime.get_blueprint_id(contract_id))(runtime._scope(contract_id, writable))
+
+
+def stand_in(name: str, fields: list[tuple[str, Plan]], methods: list[tuple[str, str]]) -> type:
+    """The class of a blueprint in Rust: its fields, and the kind of each method."""
+    members: dict[str, object] = {field: Field(field, plan) for field, plan in fields}
+    members |= {method: SimpleNamespace(__nano_role__=Role(kind)) for method, kind in methods}
+    return type(name, (Instance,), {**members, "__slots__": ()})
 
 
 class Contract:
@@ -37,11 +45,15 @@ class Contract:
         name: str,
         /,
         *args: Any,
-        caller: CallerId | str,
+        caller: CallerId | str | None = None,
         actions: Sequence[NCAction] | None = None,
         fees: Sequence[NCFee] | None = None,
         **kwargs: Any,
     ) -> Any:
+        if caller is None:
+            raise TypeError(
+                f'{self._blueprint().__name__}.{name}() is public, and needs a caller, as in caller="alice"'
+            )
         return self._sim.call_public(
             self.contract_id, name, caller=caller, args=args, kwargs=kwargs, actions=actions, fees=fees
         )

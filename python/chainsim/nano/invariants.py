@@ -1,5 +1,6 @@
 """Searches for a sequence of calls that breaks a contract's invariant. It needs Hypothesis."""
 
+import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -16,6 +17,7 @@ from chainsim.nano.draws import Cast
 from chainsim.nano.errors import NCFail
 from chainsim.nano.handle import Contract
 from chainsim.nano.simulator import Simulator
+from chainsim.nano.spelling import spell_function
 
 Setup: TypeAlias = Callable[[Simulator], Contract | tuple[Contract, ...]]
 Invariant: TypeAlias = Callable[..., object]
@@ -60,6 +62,7 @@ def check_invariants(
     if not all(isinstance(contract, Contract) for contract in contracts):
         raise TypeError("`setup` must return what `sim.deploy` gave, or a tuple of those")
     search = _Search(sim, contracts, invariants, Cast(sim, callers))
+    search.check_signatures()
     machine = search.machine(dict(arguments or {}))
     settings = hypothesis.settings(
         max_examples=runs,
@@ -96,6 +99,14 @@ class _Search:
         names = [re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", each._blueprint().__name__).lower() for each in contracts]
         self.names = [name if names.count(name) == 1 else f"{name}_{index + 1}" for index, name in enumerate(names)]
         cast.name_contracts(dict(zip(self.names, contracts, strict=True)))
+
+    def check_signatures(self) -> None:
+        for invariant in self.invariants:
+            try:
+                inspect.signature(invariant).bind(self.sim, *self.contracts)
+            except TypeError as error:
+                wanted = ", ".join(["sim", *self.names])
+                raise TypeError(f"the invariant `{spell_function(invariant)}` must take ({wanted}): {error}") from None
 
     def machine(self, arguments: dict[str, st.SearchStrategy[Any]]) -> Any:
         def begin(machine: stateful.RuleBasedStateMachine) -> None:
@@ -155,15 +166,16 @@ class _Search:
                 raise _Broken(invariant)
 
     def report(self, setup: Setup, is_tuple: bool, invariant: Invariant) -> InvariantBroken:
-        name = getattr(invariant, "__name__", "invariant").replace("<lambda>", "invariant")
+        name, setup_name = spell_function(invariant), spell_function(setup)
+        check, deploy = (each if each.isidentifier() else f"({each})" for each in (name, setup_name))
         steps, handles = [step() for step in self.history], ", ".join(self.names)
         lines = [
             f"from chainsim.nano import {', '.join(sorted(self.cast.imports))}",
             "",
             "sim = Simulator()",
-            f"{f'({handles},)' if is_tuple else handles} = {getattr(setup, '__name__', 'setup')}(sim)",
+            f"{f'({handles},)' if is_tuple else handles} = {deploy}(sim)",
             *steps,
-            f"assert (holds := {name}(sim, {handles})) is None or holds",
+            f"assert (holds := {check}(sim, {handles})) is None or holds",
         ]
         body = "".join(f"    {line}".rstrip() + "\n" for line in lines)
-        return InvariantBroken(name, steps, f"def test_{name}():\n{body}")
+        return InvariantBroken(name, steps, f"def test_{name if name.isidentifier() else 'invariant'}():\n{body}")

@@ -16,6 +16,7 @@ from chainsim.nano.blueprint import Blueprint
 from chainsim.nano.errors import BlueprintSyntaxError, OCBInvalidScript
 from chainsim.nano.metered_builtins import HELPERS, REPLACED
 
+_PACKAGE = Path(__file__).parents[1]
 _LOAD_FUEL = 100_000
 _HATHOR = hathor_module.build()
 _loaded: dict[Path, tuple[str, ModuleType]] = {}
@@ -75,9 +76,25 @@ def exported(module: ModuleType) -> type[Blueprint]:
     return cls
 
 
+def locate(file: str | os.PathLike[str]) -> Path:
+    """A relative path is looked for in the working directory, and then beside the code that names it."""
+    frames = (Path(frame.f_code.co_filename) for frame, _ in traceback.walk_stack(sys._getframe()))
+    asking = next((path for path in frames if not path.is_relative_to(_PACKAGE)), Path())
+    places = dict.fromkeys((folder / file).resolve() for folder in (Path(), asking.parent))
+    for path in places:
+        if path.exists():
+            return path
+    raise FileNotFoundError(f"there is no blueprint file {' or '.join(map(str, places))}")
+
+
+def file_of(cls: type) -> Path | None:
+    """The blueprint file that exports the class."""
+    return next((path for path, (_, module) in _loaded.items() if exported(module) is cls), None)
+
+
 def load_file(file: str | os.PathLike[str]) -> ModuleType:
     """One module for each version of a file, shared with `import`, so that its exception classes are the same."""
-    path = Path(file).resolve()
+    path = locate(file)
     source = read_source(path)
     if path in _loaded and _loaded[path][0] == source:
         return _loaded[path][1]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from chainsim._native import burn
+from chainsim._native import burn, operate
 from chainsim.nano import ordered
 
 _CHUNK = 64
@@ -80,24 +80,22 @@ def _iter(source: Any, *sentinel: object) -> Any:
     return iter(step, *sentinel) if sentinel else iter(source)
 
 
-def _burn_for_bits(bits: int) -> None:
-    if bits > 4096:
-        burn(min((bits // 2048) ** 2 + bits // 64, 1 << 62))
-
-
 def _pow(base: Any, exp: Any, mod: Any = None) -> Any:
-    if mod is None and isinstance(base, int) and isinstance(exp, int) and abs(base) > 1:
-        _burn_for_bits(base.bit_length() * exp)
+    if mod is None:
+        return operate("**", base, exp)
+    if isinstance(exp, int) and isinstance(mod, int):
+        # A product of the modulus's size for each bit of the exponent, or all of an inverse's.
+        burn(min((mod.bit_length() // 512) ** 2 * max(exp.bit_length(), 64), 1 << 62))
+        base = operate("%", base, mod) if mod else base
     return pow(base, exp, mod)
 
 
-def _exponent(bits: Any) -> Any:
-    if isinstance(bits, int):
-        _burn_for_bits(bits)
-    return bits
+def _divmod(dividend: Any, divisor: Any, /) -> Any:
+    return operate("//", dividend, divisor), operate("%", dividend, divisor)
 
 
 REPLACED: dict[str, Callable[..., Any]] = {
+    "divmod": _divmod,
     "frozenset": ordered.FrozenSet,
     "hash": ordered.stable_hash,
     "iter": _iter,
@@ -113,6 +111,5 @@ def alias(name: str) -> str:
 
 
 HELPERS = {
-    alias(name): helper
-    for name, helper in {**REPLACED, "burn": burn, "exponent": _exponent, "view": ordered.view}.items()
+    alias(name): helper for name, helper in {**REPLACED, "burn": burn, "operate": operate, "view": ordered.view}.items()
 }

@@ -1,6 +1,7 @@
 """Rewrites blueprint code to burn fuel and to order its sets. Files and line numbers stay as they are."""
 
 import ast
+import copy
 import dis
 import functools
 import linecache
@@ -16,6 +17,9 @@ from chainsim.nano.metered_builtins import HELPERS, REPLACED, alias
 _LIBRARIES = (*(sysconfig.get_path(name) for name in ("stdlib", "purelib")), os.path.dirname(__file__), "<frozen")
 
 
+_COSTLY: dict[type, str] = {ast.Mult: "*", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**", ast.LShift: "<<"}
+
+
 def _call(helper: str, at: ast.AST, *args: ast.expr) -> ast.Call:
     return ast.copy_location(ast.Call(ast.copy_location(ast.Name(alias(helper), ast.Load()), at), list(args), []), at)
 
@@ -24,15 +28,31 @@ def _burn(cost: int, at: ast.AST) -> ast.Call:
     return _call("burn", at, ast.copy_location(ast.Constant(cost), at))
 
 
+def _operate(operator: str, at: ast.AST, left: ast.expr, right: ast.expr) -> ast.Call:
+    return _call("operate", at, ast.copy_location(ast.Constant(operator), at), left, right)
+
+
+def _costly(operator: ast.operator, left: ast.expr, right: ast.expr) -> str | None:
+    """The operator's symbol, unless literals show that it takes no longer than to read its operands."""
+    is_small = isinstance(right, ast.Constant) and right.value in range(257)
+    match operator:
+        case ast.FloorDiv() | ast.Mod() if isinstance(right, ast.Constant):
+            return None
+        case _ if is_small and (isinstance(left, ast.Constant) or isinstance(operator, ast.LShift)):
+            return None
+    return _COSTLY.get(type(operator))
+
+
 class _Rewriter(ast.NodeTransformer):
     def _block(self, node: ast.FunctionDef | ast.For | ast.While) -> ast.AST:
         """Each entry or pass costs a unit for each statement directly in the body."""
+        statements = len(node.body)
         self.generic_visit(node)
         start = int(isinstance(node, ast.FunctionDef) and ast.get_docstring(node, clean=False) is not None)
         # On the first statement's line, so that debuggers and coverage see no extra step.
         first = node.body[min(start, len(node.body) - 1)]
         at = ast.Pass(lineno=first.lineno, col_offset=0, end_lineno=first.lineno, end_col_offset=0)
-        node.body.insert(start, ast.copy_location(ast.Expr(_burn(len(node.body) - start, at)), at))
+        node.body.insert(start, ast.copy_location(ast.Expr(_burn(statements - start, at)), at))
         return node
 
     visit_FunctionDef = visit_For = visit_While = _block
@@ -60,19 +80,24 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         self.generic_visit(node)
-        is_small = isinstance(node.right, ast.Constant) and node.right.value in range(257)
-        if isinstance(node.op, ast.Pow) and not is_small:
-            return _call("pow", node, node.left, node.right)
-        if isinstance(node.op, ast.LShift) and not is_small:
-            node.right = _call("exponent", node.right, node.right)
-        return node
+        operator = _costly(node.op, node.left, node.right)
+        return _operate(operator, node, node.left, node.right) if operator else node
 
-    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST | list[ast.AST]:
         self.generic_visit(node)
-        if isinstance(node.op, ast.Pow | ast.LShift):
-            # The target must be evaluated only once, so the charge goes by the right side alone.
-            node.value = _call("exponent", node.value, node.value)
-        return node
+        target, operator = node.target, _costly(node.op, node.target, node.value)
+        if not operator:
+            return node
+        # The object and the key of a target must be evaluated only once.
+        steps: list[ast.AST] = []
+        for part in ("value", "slice"):
+            if hasattr(target, part):
+                steps.append(ast.Assign([ast.Name(alias(part), ast.Store())], getattr(target, part)))
+                setattr(target, part, ast.copy_location(ast.Name(alias(part), ast.Load()), target))
+        old = copy.copy(target)
+        old.ctx = ast.Load()
+        steps.append(ast.Assign([target], _operate("*=" if operator == "*" else operator, node, old, node.value)))
+        return [ast.fix_missing_locations(ast.copy_location(step, node)) for step in steps]
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
         return node

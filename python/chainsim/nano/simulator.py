@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from types import ModuleType
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from chainsim._native import Runtime
 from chainsim.nano.actions import (
@@ -18,6 +18,9 @@ from chainsim.nano.blueprint import Blueprint
 from chainsim.nano.handle import Contract
 from chainsim.nano.types import BlueprintId, CallerId, ContractId, NCRawArgs, TokenUid, TokenVersion
 
+if TYPE_CHECKING:
+    from datetime import datetime, timedelta
+
 DEFAULT_FUEL = 1_000_000
 
 Source: TypeAlias = type[Blueprint] | str | os.PathLike[str]
@@ -31,18 +34,33 @@ def load_blueprint(path: str | os.PathLike[str]) -> ModuleType:
     return loader.load_file(path)
 
 
+def _seconds(time: "float | timedelta | datetime") -> int:
+    """A length of time, or a Unix time."""
+    if getattr(time, "tzinfo", True) is None:
+        raise ValueError(f"{time} has no time zone, and would differ between machines")
+    convert = getattr(time, "total_seconds", None) or getattr(time, "timestamp", None)
+    seconds = convert() if convert else time
+    if not isinstance(seconds, int | float):
+        raise TypeError(f"a time is a number of seconds, a timedelta or a datetime, not {time!r}")
+    if seconds % 1:
+        raise ValueError(f"a block's time is in whole seconds, not {seconds}")
+    return int(seconds)
+
+
 class Simulator(Runtime):
     """A chain in memory. Time and blocks move only when told, and a failed call changes nothing."""
 
     def __new__(cls, *args: Any, fuel: int | None = DEFAULT_FUEL, **kwargs: Any) -> Self:
         return super().__new__(cls, fuel=fuel)
 
-    def __init__(self, *, seed: bytes = b"", timestamp: int | None = None, fuel: int | None = DEFAULT_FUEL) -> None:
+    def __init__(
+        self, *, seed: bytes = b"", timestamp: "int | datetime | None" = None, fuel: int | None = DEFAULT_FUEL
+    ) -> None:
         """`fuel` bounds the work of each transaction or view; `None` lifts the bound."""
         self._ids: dict[type, BlueprintId] = {}
         self._set_seed(seed)
         if timestamp is not None:
-            self._move_to(timestamp, 0)
+            self._move_to(_seconds(timestamp), 0)
 
     def register_blueprint(self, blueprint: Source, blueprint_id: bytes | None = None) -> BlueprintId:
         """The id is the SHA-256 of the class name, unless given. Other code under a taken id is refused."""
@@ -102,18 +120,19 @@ class Simulator(Runtime):
     def block_height(self) -> int:
         return self.block.height
 
-    def advance_time(self, seconds: int) -> None:
+    def advance_time(self, seconds: "int | timedelta") -> None:
         """Starts one new block, `seconds` later."""
         self.advance_blocks(1, seconds_each=seconds)
 
-    def advance_blocks(self, count: int = 1, *, seconds_each: int = 30) -> None:
+    def advance_blocks(self, count: int = 1, *, seconds_each: "int | timedelta" = 30) -> None:
+        seconds_each = _seconds(seconds_each)
         if count < 0 or seconds_each < 0:
             raise ValueError("time and blocks only move forward; restore a snapshot to go back")
         self._move_to(self.timestamp + count * seconds_each, count)
 
-    def set_time(self, timestamp: int) -> None:
+    def set_time(self, timestamp: "int | datetime") -> None:
         """Starts one new block at `timestamp`."""
-        self.advance_time(timestamp - self.timestamp)
+        self.advance_time(_seconds(timestamp) - self.timestamp)
 
     @staticmethod
     def deposit(token: bytes, amount: int) -> NCDepositAction:
@@ -140,6 +159,9 @@ class SimulatorBuilder:
         self._blueprints: list[tuple[Source, bytes | None]] = []
 
     def register_blueprint(self, blueprint: Source, blueprint_id: bytes | None = None) -> Self:
+        from chainsim.nano import loader
+
+        blueprint = loader.locate(blueprint) if isinstance(blueprint, str | os.PathLike) else blueprint
         self._blueprints.append((blueprint, blueprint_id))
         return self
 
@@ -147,7 +169,7 @@ class SimulatorBuilder:
         self._options["seed"] = seed
         return self
 
-    def with_timestamp(self, timestamp: int) -> Self:
+    def with_timestamp(self, timestamp: "int | datetime") -> Self:
         self._options["timestamp"] = timestamp
         return self
 

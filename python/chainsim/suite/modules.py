@@ -84,6 +84,8 @@ _MODULES |= {
 }
 _MODULES |= {
     "hathorlib": {},
+    "hathorlib.nanocontracts": {**_MODULES["hathor.nanocontracts"], **_pick(nano, "HTR_TOKEN_UID")},
+    "hathorlib.simulator": _pick(nano, "Simulator SimulatorBuilder"),
     "hathorlib.token_info": _MODULES["hathor.transaction.token_info"],
 }
 

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from chainsim._native import Context, Runtime
+from chainsim.nano.handle import instance_of
 from chainsim.nano.logs import CallBegin
 from chainsim.nano.types import Balance, BlueprintId, ContractId, NCArgs, NCRawArgs, TokenUid, TokenVersion
 
@@ -58,7 +59,7 @@ class ContractStorage:
 
     def get_obj(self, key: bytes, nc_type: Any, **fallback: Any) -> Any:
         """Reads a field by name. Its declared type stands in for `nc_type`."""
-        instance = self._runtime._class(self.get_blueprint_id())(self._runtime._scope(self.nc_id, False))
+        instance = instance_of(self._runtime, self.nc_id)
         try:
             return getattr(instance, key.decode())
         except AttributeError:

@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::process::Command;
 
 use chainsim_chains::Setup;
 use chainsim_engine::Span;
@@ -10,7 +11,8 @@ use serde_json::json;
 
 use super::ports::Driver;
 use super::{load, print, quoted};
-use crate::{Error, Search, Shard};
+use crate::explore::Part;
+use crate::{Error, Scenario, Search, Shard};
 
 const SEEDS: Range<u64> = 0..1000;
 const REAL_TIME: Span = Span(300_000);
@@ -33,12 +35,15 @@ pub(super) struct Explore {
     /// The folder for the failing scenarios and JUnit
     #[arg(long, value_name = "DIR", default_value = "chainsim-out")]
     out: PathBuf,
-    /// [default: one for each core]
+    /// With Python blueprints, each is a process [default: one for each core]
     #[arg(long, value_name = "N", value_parser = threads, conflicts_with = "real")]
     threads: Option<NonZeroUsize>,
     /// Prints one JSON object in place of the summary
     #[arg(long)]
     json: bool,
+    /// Prints what it found for the process that started it, and writes nothing
+    #[arg(long, hide = true)]
+    part: bool,
     #[command(flatten)]
     driver: Driver,
 }
@@ -57,16 +62,30 @@ fn threads(text: &str) -> Result<NonZeroUsize, String> {
 
 impl Explore {
     pub fn execute(self, setup: Setup) -> Result<bool, Error> {
-        let scenario = load(&self.file, None, setup)?;
+        let scenario = if self.part { Scenario::load_with(&self.file, setup) } else { load(&self.file, None, setup) }?;
         scenario.explorable(self.driver.real).map_err(Error::file(&self.file))?;
         let time = self.time.or((self.driver.real && self.seeds.is_none()).then_some(REAL_TIME)).map(Span::duration);
         let seeds = self.seeds.unwrap_or(if time.is_some() { 0..u64::MAX } else { SEEDS });
         let search = Search { seeds, shard: self.shard, time, threads: self.threads, progress: true };
+        if self.part {
+            print(json!(Part::from(scenario.explore(search)?)));
+            return Ok(true);
+        }
         // A folder that cannot be had is better known now than after the search.
         std::fs::create_dir_all(&self.out).map_err(Error::file(&self.out))?;
-        let findings = match self.driver.options(&scenario)? {
-            Some(options) => scenario.explore_on_real_ports(search, &options)?,
-            None => scenario.explore(search)?,
+        let library = &scenario.setup.library;
+        let findings = match (self.driver.options(&scenario)?, &library.command[..]) {
+            (Some(options), _) => scenario.explore_on_real_ports(search, &options)?,
+            // A pipe can be read only once.
+            (None, [program, arguments @ ..]) if !library.loaded.is_empty() && self.file.is_file() => {
+                let file = std::path::absolute(&self.file).map_err(Error::file(&self.file))?;
+                search.in_processes(|| {
+                    let mut command = Command::new(program);
+                    command.args(arguments).args(["explore", "--part"]).arg(&file);
+                    command
+                })?
+            }
+            (None, _) => scenario.explore(search)?,
         };
         let written = findings.write(&self.out, &self.file.file_stem().unwrap_or_default().to_string_lossy());
         if self.json {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Group, Menu, Shard, Symptom};
@@ -31,7 +31,7 @@ pub struct Findings {
 }
 
 /// One failure, and a smallest scenario that shows it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     /// The client, the kind and the families of fault. It is the same in every shard that meets this failure.
     pub name: String,
@@ -45,7 +45,10 @@ pub struct Finding {
     /// The text of the scenario file.
     pub scenario: String,
     #[serde(skip)]
-    confirmed: bool,
+    pub(super) confirmed: bool,
+    /// Tells it from other failures of the same name.
+    #[serde(skip)]
+    pub(super) identity: String,
 }
 
 impl Finding {
@@ -59,7 +62,8 @@ impl Finding {
         let steps = menu.steps(&plan).iter().map(|step| flow(&json!(step))).collect();
         let comment: String = message.replace(|letter: char| letter.is_control() || letter.is_whitespace(), " ");
         let scenario = format!("# {comment}\n{}", yaml(&spec));
-        Self { name, kind: symptom.kind, message, seeds: seeds.into_iter().collect(), steps, scenario, confirmed }
+        let (identity, seeds) = (format!("{name} {symptom:?}"), seeds.into_iter().collect());
+        Self { name, kind: symptom.kind, message, seeds, steps, scenario, confirmed, identity }
     }
 
     fn details(&self) -> String {

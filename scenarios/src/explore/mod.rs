@@ -10,6 +10,7 @@
 mod findings;
 mod menu;
 mod plan;
+mod processes;
 mod real;
 mod search;
 mod shrink;
@@ -21,6 +22,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chainsim_engine::Refusal;
 pub use findings::{Finding, Findings};
 use parking_lot::Mutex;
+pub(crate) use processes::Part;
 pub use search::{Search, Shard};
 pub(crate) use spec::ExploreSpec;
 

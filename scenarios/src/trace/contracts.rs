@@ -1,5 +1,8 @@
 //! Contract calls in a story: a line for the transaction, and below it one for each thing that it did.
 
+use chainsim_chains::hathor::Registered;
+use chainsim_engine::Object;
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::story::plain;
@@ -58,4 +61,9 @@ pub(super) fn sending(event: &Value) -> Option<String> {
         _ => return None,
     };
     Some(format!("{} sends {}", plain(&body["caller"]), plain(&what.into())))
+}
+
+/// The event, if it tells of a blueprint that came after the world had started.
+pub(super) fn registered(event: &Object) -> Option<Registered> {
+    (event.get("event")? == Registered::EVENT).then(|| Registered::deserialize(event).ok())?
 }

@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::events::unstamped;
-use super::{Header, each_line, read_event};
+use super::{Header, contracts, each_line, read_event};
 use crate::clients::{Client, ClientSpec};
 use crate::file::{Scope, Spec, Step, yaml};
 use crate::{Error, Scenario};
@@ -33,8 +33,12 @@ pub(crate) fn cut_down(trace: &str, setup: Setup) -> Result<String, Error> {
     let defaults = |key: &str| topology.provider(key).map(|at| healthy[at].fields()).unwrap_or_default();
     let endpoints: BTreeMap<u64, usize> = topology.endpoints.iter().map(|at| at.port.into()).zip(0..).collect();
     let (mut timeline, mut traffic, mut end) = (Vec::new(), IndexMap::<String, Traffic>::new(), 0);
+    let mut blueprints = scenario.spec.blueprints.clone();
     each_line(trace, |line| {
         let event: Object = read_event(line)?;
+        if let Some(registered) = contracts::registered(&event) {
+            blueprints.push(scenario.setup.library.clone().load_again(&registered).map_err(Error::new)?);
+        }
         let number = |field| event.get(field).and_then(Value::as_u64);
         end = number("at_ms").unwrap_or(end).clamp(end, Span::MAX.0 - 1000);
         match event.get("event").and_then(Value::as_str) {
@@ -60,7 +64,8 @@ pub(crate) fn cut_down(trace: &str, setup: Setup) -> Result<String, Error> {
     // Such as a call to a gRPC method that does not exist.
     let can_be_made = |(_, client): &(_, _)| Client::check(client, &topology, scenario.spec.network.latency).is_ok();
     let (duration, clients) = (Some(Span(end + 1000)), clients.filter(can_be_made).collect());
-    let spec = Spec { duration, clients, timeline, wait_for: None, expect: Vec::new(), ..(*scenario.spec).clone() };
+    let rest = (*scenario.spec).clone();
+    let spec = Spec { duration, clients, timeline, blueprints, wait_for: None, expect: Vec::new(), ..rest };
     let back = endpoints.iter().map(|(real, endpoint)| (*real, model.topology().endpoints[*endpoint].port)).collect();
     Ok(yaml(&Scenario::unchecked(spec, scenario.setup).with_ports(&back).spec))
 }

@@ -106,10 +106,7 @@ impl Header {
     /// The scenario that ran. Its blueprint files must be unchanged: where they were, or else in the setup's folder.
     pub fn to_scenario(&self, mut setup: Setup) -> Result<Scenario, Error> {
         let check = |folder: &Path| {
-            self.blueprints.iter().try_for_each(|(file, recorded)| match folder.join(file) {
-                path if Library::fingerprint(&path)? == *recorded => Ok(()),
-                path => Err(format!("the blueprint {} has changed since the trace was written", path.display())),
-            })
+            self.blueprints.iter().try_for_each(|(file, recorded)| Library::check(&folder.join(file), recorded))
         };
         if let Some(folder) = &self.blueprint_folder {
             match check(folder) {

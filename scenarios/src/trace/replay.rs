@@ -16,7 +16,7 @@ use serde_json::Value;
 use tokio::sync::Notify;
 
 use super::events::{holds_event, unstamped};
-use super::{Header, sink};
+use super::{Header, contracts, sink};
 use crate::file::Step;
 use crate::{Error, Scenario};
 
@@ -150,6 +150,11 @@ fn feed(scenario: &Scenario, header: &Header, reader: &Reader) -> Result<(), Err
         }
         if reader.0.lock().lines == line {
             drop(model.clock().set(Duration::from_millis(at_ms)));
+            if let Some(registered) = contracts::registered(&event) {
+                let mut library = scenario.setup.library.clone();
+                let file = library.load_again(&registered).map_err(Error::new)?;
+                registered.apply(&model, library.loaded[&file].blueprint.clone()).map_err(Error::new)?;
+            }
             // An input that cannot be read, or is refused, leaves no event: that is the difference.
             let _ = send(&model, &scenario, &endpoints, event, reader);
         }

@@ -8,7 +8,8 @@ use chainsim_engine::chain::{Answer, Payload};
 use nanosim::{Action, Bytes, HTR, Level, LogEntry, MethodKind};
 use serde_json::{Value, json};
 
-use super::super::ledger::{Run, Sent, timestamp};
+use super::super::ledger::timestamp;
+use super::super::sent::{Run, Sent};
 use super::super::telling;
 use super::{Asked, refuse};
 
@@ -63,7 +64,7 @@ pub(super) fn history(asked: &Asked) -> Answer {
     };
     let mut seen = walk.map(|number| &ledger.sent[*number]).filter(|sent| {
         let reached = || asked.run_of(sent).is_some_and(|run| run.contracts().any(|called| called == contract));
-        asked.has_heard(sent) && (sent.contract == contract || reached())
+        asked.has_heard(sent) && (sent.to.contract == contract || reached())
     });
     let page: Vec<Value> =
         seen.by_ref().take(count.max(1)).map(|sent| transaction(asked, sent, with_logs, with_events)).collect();
@@ -75,19 +76,19 @@ pub(super) fn history(asked: &Asked) -> Answer {
 
 fn transaction(asked: &Asked, sent: &Sent, with_logs: bool, with_events: bool) -> Value {
     let (run, track, caller) = (asked.run_of(sent), asked.view.track, sent.caller.to_base58());
-    let tokens = sent.actions.iter().map(Action::token).filter(|token| *token != HTR);
+    let tokens = sent.actions().iter().map(Action::token).filter(|token| *token != HTR);
     let mut tx = json!({
         "hash": sent.hash.to_hex(), "tx_id": sent.hash.to_hex(), "nonce": "0", "version": 1, "weight": 1.0,
         "signal_bits": 0, "timestamp": track.unix_ms(sent.at) / 1000, "parents": [], "inputs": [], "outputs": [],
         "tokens": tokens.collect::<BTreeSet<_>>(),
         "is_voided": run.is_some_and(|run| run.outcome.is_err()),
         "first_block": run.map(|run| asked.block_of(run)),
-        "nc_id": sent.contract.to_hex(), "nc_seqnum": sent.seqnum, "nc_blueprint_id": sent.blueprint.to_hex(),
-        "nc_method": sent.method, "nc_args": const_hex::encode(encoded_args(asked, sent).unwrap_or_default()),
+        "nc_id": sent.to.contract.to_hex(), "nc_seqnum": sent.seqnum, "nc_blueprint_id": sent.to.blueprint.to_hex(),
+        "nc_method": sent.to.method, "nc_args": const_hex::encode(encoded_args(asked, sent).unwrap_or_default()),
         "nc_args_decoded": sent.args.iter().map(nanosim::Value::to_json).collect::<Value>(),
         "nc_address": caller,
         "nc_context": {
-            "actions": actions_json(&sent.actions), "caller_id": caller, "address": caller,
+            "actions": actions_json(sent.actions()), "caller_id": caller, "address": caller,
             "timestamp": run.map(|run| timestamp(track, run.block.height)),
         },
     });
@@ -95,7 +96,7 @@ fn transaction(asked: &Asked, sent: &Sent, with_logs: bool, with_events: bool) -
         tx["nc_logs"] = json!(Some(logs_of(asked, sent, Level::Debug, true)).filter(|logs| !logs.is_empty()));
     }
     if with_events {
-        let events = run.and_then(Run::execution).into_iter().flat_map(|execution| &execution.events);
+        let events = run.into_iter().flat_map(Run::events);
         let event = |event: &nanosim::Event| json!({ "nc_id": event.contract, "data": const_hex::encode(&event.data) });
         tx["nc_events"] = events.map(event).collect();
     }
@@ -104,9 +105,9 @@ fn transaction(asked: &Asked, sent: &Sent, with_logs: bool, with_events: bool) -
 
 /// Their number, and then each one. `None` if they do not fit the method.
 fn encoded_args(asked: &Asked, sent: &Sent) -> Option<Bytes> {
-    let blueprint = asked.chain.runner.blueprint(sent.blueprint).ok()?;
+    let blueprint = asked.chain.runner.blueprint(sent.to.blueprint).ok()?;
     let mut bytes = Bytes::from_slice(&[u8::try_from(sent.args.len()).ok().filter(|count| *count < 128)?]);
-    for ((_, ty), arg) in blueprint.interface().method(&sent.method)?.params.iter().zip(&sent.args) {
+    for ((_, ty), arg) in blueprint.interface().method(&sent.to.method)?.params.iter().zip(&sent.args) {
         ty.encode(arg, &mut bytes).ok()?;
     }
     Some(bytes)
@@ -141,7 +142,7 @@ pub(super) fn logs(asked: &Asked) -> Answer {
         Some(Ok(_)) => "success",
         Some(Err(_)) => "failure",
     };
-    Ok(Payload::json(&json!({ "success": true, "nc_id": sent.contract, "nc_execution": execution, "logs": logs })))
+    Ok(Payload::json(&json!({ "success": true, "nc_id": sent.to.contract, "nc_execution": execution, "logs": logs })))
 }
 
 /// By block: the run on the node's chain, and with `all` the earlier ones that reorgs undid.
@@ -150,8 +151,7 @@ fn logs_of(asked: &Asked, sent: &Sent, least: Level, all: bool) -> Object {
     let shown = |run: &&Run| run.block == current.block || (all && run.block.branch < current.block.branch);
     let told = |run: &Run| {
         let time = f64::from(timestamp(asked.view.track, run.block.height));
-        let entries = run.execution().into_iter().flat_map(|execution| &execution.entries);
-        let lines: Value = entries.filter_map(|entry| line(entry, least, time)).collect();
+        let lines: Value = sent.entries(run).iter().filter_map(|entry| line(entry, least, time)).collect();
         (
             asked.block_of(run),
             json!([{ "logs": lines, "error_traceback": run.outcome.as_ref().err().map(telling::failure) }]),
