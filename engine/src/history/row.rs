@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
+use smallvec::SmallVec;
 
 use crate::Millis;
 
@@ -61,7 +62,8 @@ impl Headers {
 /// A call as text: its method, and the JSON of its id and parameters. As a tree it could take forty times the room.
 #[derive(Clone, Debug)]
 pub struct Logged {
-    text: Arc<str>,
+    /// Mostly in place: a row is often dropped by another thread than made it, which allocators do slowly.
+    text: SmallVec<[u8; 96]>,
     id_at: u16,
     params_at: u16,
 }
@@ -73,8 +75,7 @@ impl Logged {
     const MAX_NAME_BYTES: usize = 256;
 
     pub(crate) fn new(method: &str, id: &Value, params: &Value) -> Self {
-        let mut text = Vec::with_capacity(256);
-        text.extend_from_slice(method.as_bytes());
+        let mut text = SmallVec::from_slice(method.as_bytes());
         let [id_at, params_at] = [id, params].map(|part| {
             let at = text.len();
             serde_json::to_writer(&mut text, part).expect("a value is JSON");
@@ -84,7 +85,6 @@ impl Logged {
             let id = if params_at - id_at > Self::MAX_NAME_BYTES { &Value::Null } else { id };
             return Self::new(&method[..method.floor_char_boundary(Self::MAX_NAME_BYTES)], id, &Value::Null);
         }
-        let text = str::from_utf8(&text).expect("JSON is text").into();
         Self { text, id_at: id_at as u16, params_at: params_at as u16 }
     }
 
@@ -93,16 +93,20 @@ impl Logged {
         Self::new("", &Value::Null, &Value::Null)
     }
 
+    fn part(&self, from: usize, to: usize) -> &str {
+        str::from_utf8(&self.text[from..to]).expect("each part was written as text")
+    }
+
     pub fn method(&self) -> &str {
-        &self.text[..self.id_at.into()]
+        self.part(0, self.id_at.into())
     }
 
     pub fn id(&self) -> JsonText<'_> {
-        JsonText(&self.text[self.id_at.into()..self.params_at.into()])
+        JsonText(self.part(self.id_at.into(), self.params_at.into()))
     }
 
     pub fn params(&self) -> JsonText<'_> {
-        JsonText(&self.text[self.params_at.into()..])
+        JsonText(self.part(self.params_at.into(), self.text.len()))
     }
 }
 
