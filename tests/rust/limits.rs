@@ -60,6 +60,15 @@ expect: [{ client: a, success_rate: { min: 1 } }]";
 }
 
 #[test]
+fn a_body_has_30_seconds_to_follow_its_head() {
+    eth(1).simulate(async |world| {
+        assert_eq!(status_of(&world, "POST / HTTP/1.1\r\nContent-Length: 2\r\n\r\n{").await, "408");
+        assert_eq!(world.now().as_secs(), 30);
+        assert_eq!(get(&world, "/stats").await["providers"]["eth:1"]["calls_by_status"], json!({ "parse_error": 1 }));
+    });
+}
+
+#[test]
 fn json_nests_127_levels() {
     eth(1).simulate(async |world| {
         for (levels, answer) in [(127, r#""result":"0x1""#), (128, "-32700")] {

@@ -104,7 +104,7 @@ impl Caller {
     /// `message` is absent when the outcome sends none. `cut_body` is what a cut in mid-body lets through.
     pub async fn deliver(
         &self,
-        request: &Parts,
+        request: Parts,
         response: chainsim_engine::Response,
         message: Option<Message>,
         cut_body: &'static str,
@@ -112,9 +112,12 @@ impl Caller {
     ) -> Response {
         let (clock, faults) = (self.link.server.model.clock(), &response.settings.faults);
         let first_byte = response.at.saturating_add(Duration::from_millis(response.latency_ms));
-        if let (Some(message), true) = (&message, request.version != Version::HTTP_2) {
+        let (version, is_head) = (request.version, request.method == Method::HEAD);
+        // It holds on to one of hyper's buffers, and ten thousand requests may hang.
+        drop(request);
+        if let (Some(message), true) = (&message, version != Version::HTTP_2) {
             busy.owe_reply();
-            if faults.pause_at.is_some() && (message.body.is_empty() || request.method == Method::HEAD) {
+            if faults.pause_at.is_some() && (message.body.is_empty() || is_head) {
                 // With no body to hold back, all that a pause can hold is the close.
                 let (clock, end) = (clock.clone(), first_byte.saturating_add(Duration::from_millis(faults.pause_ms)));
                 self.link.close_only_after(async move { clock.sleep_until(end).await });
@@ -125,7 +128,7 @@ impl Caller {
         }
         let outcome = &response.replies[0].outcome;
         let mut reply = match (outcome, message) {
-            (Outcome::Down, _) => down(request.version),
+            (Outcome::Down, _) => down(version),
             (Outcome::Hang, _) => {
                 clock.sleep_until(first_byte.saturating_add(Duration::from_millis(faults.hang_ms))).await;
                 return self.cut(Ending::default()).await;

@@ -38,6 +38,8 @@ const MAX_HEAD_BYTES: usize = 128 << 10;
 /// How long the rest of an oversized message is read and thrown away. Most clients send all before they read, and
 /// would otherwise meet a reset in place of the refusal.
 pub(crate) const LINGER: Duration = Duration::from_secs(5);
+/// How long a body may take to follow its head.
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long a provider that is down waits for a body. Closing on unread bytes would send a reset in place of its 503.
 const BODY_GRACE: Duration = Duration::from_millis(100);
 
@@ -164,7 +166,7 @@ async fn exchange<S: Surface>(caller: Arc<Caller>, request: http::Request<Incomi
             (response, Some(Message::json(status, &json!({ "error": why }))))
         }
     };
-    caller.deliver(&head, response, message, S::CUT_BODY, busy).await
+    caller.deliver(head, response, message, S::CUT_BODY, busy).await
 }
 
 /// As [`exchange`], for routes that a dApp reads. A preflight meets no fault, so that the request itself does.
@@ -197,10 +199,15 @@ impl Pending<'_> {
             return body;
         }
         let arrival = self.arrival.get_or_insert_default();
-        arrival.admission = self.link.server.model.admit(arrival.endpoint, &arrival.headers);
-        match arrival.admission.as_ref().is_none_or(|admission| admission.down) {
-            true => tokio::time::timeout(BODY_GRACE, reading).await.unwrap_or_else(|_| Err((408, "no body".into()))),
-            false => reading.await,
+        let model = &self.link.server.model;
+        arrival.admission = model.admit(arrival.endpoint, &arrival.headers);
+        let down = arrival.admission.as_ref().is_none_or(|admission| admission.down);
+        let patience =
+            async { if down { tokio::time::sleep(BODY_GRACE).await } else { model.clock().sleep(BODY_TIMEOUT).await } };
+        tokio::select! {
+            biased;
+            body = reading => body,
+            () = Box::pin(patience) => Err((408, format!("a request's body comes within {} s", BODY_TIMEOUT.as_secs()))),
         }
     }
 }

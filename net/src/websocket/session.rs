@@ -50,7 +50,8 @@ impl From<Error> for Ended {
 }
 
 pub(super) async fn run(link: &Arc<Link>, upgraded: Upgraded, headers: Headers) {
-    let limits = WebSocketConfig::default().max_message_size(Some(MAX_BODY_BYTES)).read_buffer_size(8 << 10);
+    let buffers = WebSocketConfig::default().read_buffer_size(8 << 10).write_buffer_size(32 << 10);
+    let limits = buffers.max_message_size(Some(MAX_BODY_BYTES));
     let socket = WebSocketStream::from_raw_socket(TokioIo::new(upgraded), Role::Server, Some(limits)).await;
     let (pushes, queue) = mpsc::unbounded_channel();
     let outbox = Outbox { socket: link.server.next_serial(), headers, pushes };
