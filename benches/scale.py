@@ -7,11 +7,12 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from harness import CHAINSIM, Server, chainsim, fetch, heading, result, row, rpc, wrk
+from harness import BENCH, CHAINSIM, Server, chainsim, fetch, heading, result, row, rpc, started, wrk
 
 
 def pool(providers: int, **chain: Any) -> dict[str, Any]:
@@ -83,6 +84,9 @@ def answers() -> None:
         heights = iter(range(1000, 2000))
         block = "A full block of 200 transactions, never asked for before"
         timed(block, lambda: fetch(server.url, rpc("eth_getBlockByNumber", hex(next(heights)), True)), 51)
+    with chainsim(pool(1, token_transfers_per_block=500, ether_transfers_per_block=500)) as server:
+        counts = [rpc("eth_getBlockTransactionCountByNumber", hex(n)) for n in range(1, 10_001)]
+        timed("A batch that reaches the limit of 5 million transactions", lambda: fetch(server.url, counts), 1)
 
 
 def received(server: Server) -> int:
@@ -105,6 +109,26 @@ def hanging() -> None:
         timed("`port_closed` cuts them all", lambda: fetch(server.control_url + "/scenario", close), 1)
         for connection in held:
             connection.close()
+
+
+def subscribers() -> None:
+    with chainsim(pool(1)) as server:
+        url = server.providers["eth:1"]["ws_url"]
+        with started(BENCH, "ws-pushes", url, "1000", "1000") as load:
+            assert load.stdout and load.stdout.readline()
+            advance = partial(fetch, server.control_url + "/advance", {"blocks": 1000})
+            timed("`/advance` by 1,000 blocks, with 1,000 subscribers", advance, 1)
+            timed("They read the rest of their million pushes", load.communicate, 1)
+        row("Memory after that", [f"{server.megabytes():.0f} MB"])
+        with started(BENCH, "ws-pushes", url, "10000", "1") as load:
+            assert load.stdout and load.stdout.readline()
+
+            def leave() -> None:
+                load.kill()
+                while json.loads(fetch(server.control_url + "/ws/subscriptions"))["subscriptions"]:
+                    time.sleep(0.05)
+
+            timed("10,000 subscribers vanish", leave, 1)
 
 
 def runs() -> None:
@@ -131,5 +155,5 @@ def runs() -> None:
 
 if __name__ == "__main__":
     heading("At scale, in wall time", "")
-    for part in (starting, memory, history, answers, hanging, runs):
+    for part in (starting, memory, history, answers, hanging, subscribers, runs):
         part()

@@ -3,6 +3,8 @@
 mod explore;
 mod floor;
 mod grpc;
+mod library;
+mod timing;
 mod virtual_time;
 mod websocket;
 
@@ -15,6 +17,7 @@ fn main() -> Outcome {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["virtual-time"] => virtual_time::table(),
+        ["library"] => library::table(),
         ["explore"] => explore::table(),
         ["hyper-floor", port] => floor::serve(port.parse()?),
         ["tonic-floor", reply_bytes, port] => grpc::floor(reply_bytes.parse()?, port.parse()?),

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use chainsim::{Scenario, Setup, json};
-use cpu_time::ProcessTime;
 use http_body_util::{BodyExt, Full};
 use hyper::Request;
 use hyper_util::rt::TokioIo;
 use turmoil::net::{TcpListener, TcpStream};
 
+use crate::timing::{median, timed};
 use crate::{Outcome, floor};
 
 const LINK: Duration = Duration::from_millis(10);
@@ -32,16 +32,6 @@ pub fn table() -> Outcome {
     }
     println!("\nA virtual year with no traffic: {:.2} ms of CPU.", 1000.0 * timed(|| chainsim(30, 1000, 0))?);
     Ok(())
-}
-
-fn timed(run: impl FnOnce() -> Outcome) -> Outcome<f64> {
-    let start = ProcessTime::now();
-    run().map(|()| start.elapsed().as_secs_f64())
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
 }
 
 fn chainsim(providers: u32, every_ms: u64, calls: u32) -> Outcome {
