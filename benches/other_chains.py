@@ -19,6 +19,7 @@ def main() -> None:
         for chain, url, call in [
             ("Bitcoin", btc, rpc("getblockcount")),
             ("Bitcoin", btc, rpc("getblock", result(btc, "getbestblockhash"))),
+            ("Bitcoin, verbose", btc, rpc("getblock", result(btc, "getbestblockhash"), 2)),
             ("Lightning", ln, rpc("getinfo")),
             ("Solana", solana, rpc("getLatestBlockhash")),
             ("Solana", solana, rpc("getBlock", slot)),

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use indexmap::IndexMap;
+use matchit::Router;
 use prost_reflect::prost::Message;
 use prost_reflect::{DynamicMessage, MessageDescriptor, MethodDescriptor};
 use serde_json::{Value, json};
@@ -53,24 +54,14 @@ impl Method {
         self.route.split(' ').next().unwrap_or_default()
     }
 
+    pub fn template(&self) -> &str {
+        &self.route[self.verb().len() + 1..]
+    }
+
     /// An encoded reply without one of its top-level fields, if it has that field.
     pub fn without(&self, reply: &[u8], field: &str) -> Option<Vec<u8>> {
         let mut reply = DynamicMessage::decode(self.output.clone(), reply).ok()?;
         reply.take_field_by_name(field).map(|_| reply.encode_to_vec())
-    }
-
-    /// The template's variables, if the path fits it.
-    fn variables<'a>(&'a self, path: &'a str) -> Option<Vec<(&'a str, &'a str)>> {
-        let (mut segments, mut variables) = (path.split('/'), Vec::new());
-        for part in self.route[self.verb().len() + 1..].split('/') {
-            let segment = segments.next()?;
-            match part.strip_prefix('{').and_then(|part| part.strip_suffix('}')) {
-                Some(name) if !segment.is_empty() => variables.push((name, segment)),
-                None if part == segment => {}
-                _ => return None,
-            }
-        }
-        segments.next().is_none().then_some(variables)
     }
 
     /// The request that a REST call's parameters spell, as [`decode`] would give it. A POST's is under `body`.
@@ -85,8 +76,12 @@ impl Method {
 }
 
 /// A set of methods.
+#[derive(Default)]
 pub struct Api {
     by_path: IndexMap<&'static str, &'static Method>,
+    by_name: IndexMap<&'static str, Vec<&'static Method>>,
+    by_route: IndexMap<&'static str, &'static Method>,
+    by_verb: IndexMap<&'static str, Router<&'static Method>>,
 }
 
 static METHODS: LazyLock<Vec<Method>> = LazyLock::new(|| {
@@ -123,7 +118,15 @@ impl Api {
     }
 
     fn of(keep: impl Fn(&Method) -> bool) -> Self {
-        Self { by_path: METHODS.iter().filter(|method| keep(method)).map(|method| (&*method.path, method)).collect() }
+        let mut api = Self::default();
+        for method in METHODS.iter().filter(|method| keep(method)) {
+            api.by_path.insert(&method.path, method);
+            api.by_name.entry(method.name()).or_default().push(method);
+            api.by_route.insert(&method.route, method);
+            // The SDK has two templates that differ only in a variable's name. The first gets their requests.
+            _ = api.by_verb.entry(method.verb()).or_default().insert(method.template(), method);
+        }
+        api
     }
 
     pub fn methods(&self) -> impl Iterator<Item = &'static Method> {
@@ -143,20 +146,18 @@ impl Api {
 
     /// By a full path, or by a bare name in `service`, or else in the first service that has it.
     pub fn by_name(&self, name: &str, service: Option<&str>) -> Option<&'static Method> {
-        let named = |method: &&Method| method.path.ends_with(name) && method.name() == name;
-        let found = self.methods().filter(named).find(|method| service.is_none_or(|name| method.service() == name));
+        let mut named = self.by_name.get(name).into_iter().flatten().copied();
+        let found = named.find(|method| service.is_none_or(|name| method.service() == name));
         found.or_else(|| self.by_path.get(format!("/{}", name.trim_start_matches('/')).as_str()).copied())
     }
 
     pub fn by_route(&self, route: &str) -> Option<&'static Method> {
-        self.methods().find(|method| method.route == route)
+        self.by_route.get(route).copied()
     }
 
     /// The method that a REST request reaches, and its template's variables, still percent-encoded.
-    pub fn resolve<'a>(&self, verb: &str, path: &'a str) -> Option<(&'static Method, Vec<(&'a str, &'a str)>)> {
-        let path = path.strip_suffix('/').unwrap_or(path);
-        let fitting = self.methods().filter(|method| method.verb() == verb);
-        // `blocks/latest` also fits `blocks/{height}`.
-        fitting.filter_map(|method| Some((method, method.variables(path)?))).min_by_key(|(_, found)| found.len())
+    pub fn resolve<'a>(&'a self, verb: &str, path: &'a str) -> Option<(&'static Method, Vec<(&'a str, &'a str)>)> {
+        let found = self.by_verb.get(verb)?.at(path.strip_suffix('/').unwrap_or(path)).ok()?;
+        Some((*found.value, found.params.iter().collect()))
     }
 }

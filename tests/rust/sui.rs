@@ -221,6 +221,19 @@ fn a_cursor_past_any_height_is_refused() {
 }
 
 #[test]
+fn operations_that_are_not_run_count_towards_a_limit() {
+    let fields: String = (0..100).map(|at| format!("c{at}: chainIdentifier ")).collect();
+    sui(async |world| {
+        for (count, refused) in [(10, false), (500, true)] {
+            let operations: String = (0..count).map(|at| format!("query q{at} {{ ...f }} ")).collect();
+            let query = format!("{operations} fragment f on Query {{ {fields} }}");
+            let reply = post(&world, "sui:1", &json!({ "query": query, "operationName": "q0" })).await.json();
+            assert_eq!(reply["errors"][0]["message"] == "Query has over 50000 nodes in all", refused);
+        }
+    });
+}
+
+#[test]
 fn a_reply_that_multiplies_is_refused() {
     let level = |inner: &str| format!("epoch {{ checkpoints(first: 50) {{ nodes {{ {inner} }} }} }}");
     sui(async |world| {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use bitcoin::{OutPoint, Transaction, TxOut, Txid};
 use chainsim_engine::Millis;
 use chainsim_engine::chain::{BlockId, Note, Tip, View};
+use indexmap::IndexMap;
 use serde_json::json;
 
 use super::blocks::Blocks;
@@ -59,7 +60,7 @@ struct Record {
 
 #[derive(Default)]
 pub(super) struct Ledger {
-    records: BTreeMap<Txid, Record>,
+    records: IndexMap<Txid, Record>,
     /// What the canonical chain has yet to mine, by turn.
     waiting: BTreeMap<u64, Txid>,
     spenders: BTreeMap<OutPoint, Txid>,
@@ -96,11 +97,15 @@ impl Ledger {
     }
 
     /// A node's mempool, in the order of sending.
-    pub fn mempool(&self, blocks: &Blocks, view: &View) -> Vec<Txid> {
+    pub fn mempool(&self, blocks: &Blocks, view: &View) -> Vec<(Txid, &Sent)> {
         let common = view.tip.common_height(&view.track.tip_at(view.now));
-        let candidates = blocks.sent_above(common).map(Transaction::compute_txid).chain(self.waiting.values().copied());
-        let pooled = candidates.inspect(|_| view.look_through(1)).filter(|txid| self.pooled(view, *txid).is_some());
-        pooled.map(|txid| (self.records[&txid].turn, txid)).collect::<BTreeMap<_, _>>().into_values().collect()
+        let mined = blocks.sent_above(common).map(Transaction::compute_txid);
+        let mut candidates: Vec<_> = self.waiting.iter().map(|(turn, txid)| (*turn, *txid)).collect();
+        candidates.extend(mined.filter_map(|txid| Some((self.records.get(&txid)?.turn, txid))));
+        view.look_through(candidates.len() as u64);
+        candidates.sort();
+        candidates.dedup();
+        candidates.into_iter().filter_map(|(_, txid)| Some((txid, self.pooled(view, txid)?))).collect()
     }
 
     pub fn parents(&self, view: &View, transaction: &Transaction) -> BTreeSet<Txid> {
@@ -139,13 +144,13 @@ impl Ledger {
         self.spenders.extend(spent.into_iter().map(|outpoint| (outpoint, txid)));
         self.turns += 1;
         self.waiting.insert(self.turns, txid);
-        let blocks = self.records.remove(&txid).map(|old| old.blocks).unwrap_or_default();
+        let blocks = self.records.swap_remove(&txid).map(|old| old.blocks).unwrap_or_default();
         self.records.insert(txid, Record { sent, turn: self.turns, blocks, evicted: false });
     }
 
     fn evict(&mut self, txids: BTreeSet<Txid>) {
         for txid in self.with_offspring(txids) {
-            let Some(mut record) = self.records.remove(&txid) else { continue };
+            let Some(mut record) = self.records.swap_remove(&txid) else { continue };
             self.waiting.remove(&record.turn);
             for input in &record.sent.transaction.input {
                 self.spenders.remove(&input.previous_output);

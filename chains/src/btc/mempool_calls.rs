@@ -168,7 +168,8 @@ impl Bitcoin {
     }
 
     pub(super) fn get_raw_mempool(&self, view: &View, args: Args) -> Answer {
-        self.list(view, self.ledger.mempool(&self.blocks, view), args.optional(0, "verbose")?)
+        let txids = self.ledger.mempool(&self.blocks, view).into_iter().map(|(txid, _)| txid);
+        self.list(view, txids, args.optional(0, "verbose")?)
     }
 
     pub(super) fn get_mempool_entry(&self, view: &View, args: Args) -> Answer {
@@ -188,14 +189,19 @@ impl Bitcoin {
     }
 
     pub(super) fn get_mempool_info(&self, view: &View) -> Value {
-        let txids = self.ledger.mempool(&self.blocks, view);
-        let pooled = || txids.iter().filter_map(|txid| self.ledger.get(*txid));
+        let (mut size, mut bytes, mut usage, mut fees) = (0, 0, 0, 0);
+        for (_, Sent { transaction, fee, .. }) in self.ledger.mempool(&self.blocks, view) {
+            size += 1;
+            bytes += transaction.vsize();
+            usage += transaction.total_size() + 800;
+            fees += fee;
+        }
         json!({
             "loaded": true,
-            "size": txids.len(),
-            "bytes": pooled().map(|sent| sent.transaction.vsize()).sum::<usize>(),
-            "usage": pooled().map(|sent| sent.transaction.total_size() + 800).sum::<usize>(),
-            "total_fee": coins(pooled().map(|sent| sent.fee).sum()),
+            "size": size,
+            "bytes": bytes,
+            "usage": usage,
+            "total_fee": coins(fees),
             "maxmempool": 300_000_000,
             "mempoolminfee": 0.00001,
             "minrelaytxfee": 0.00001,

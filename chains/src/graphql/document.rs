@@ -20,6 +20,8 @@ const MAX_NODES: usize = 300;
 /// Limits on the whole text, which bound the parser's time and stack.
 const MAX_BYTES: usize = 1 << 20;
 const MAX_TOKENS: usize = 50_000;
+/// Of all its operations and fragments, since validation goes through a fragment for each that spreads it.
+const MAX_ALL_NODES: usize = 50_000;
 const MAX_NESTING: usize = 2 * MAX_DEPTH;
 /// How much query text is remembered.
 const CACHE_BYTES: usize = MAX_BYTES;
@@ -164,9 +166,22 @@ impl Document {
         self.fragments.get(name).map(|fragment| fragment.selection_set.as_slice())
     }
 
+    fn check_whole(&self) -> Result<(), Value> {
+        let operations = self.operations.iter().map(|(operation, _)| &operation.selection_set);
+        let (mut known, mut nodes) = (BTreeMap::new(), 0usize);
+        for selections in operations.chain(self.fragments.values().map(|fragment| &fragment.selection_set)) {
+            nodes = nodes.saturating_add(self.measure(selections, 0, &mut known)?.nodes);
+            if nodes > MAX_ALL_NODES {
+                return Err(error(format!("Query has over {MAX_ALL_NODES} nodes in all"), VALIDATION_FAILED));
+            }
+        }
+        Ok(())
+    }
+
     /// The document as checked against a schema. Only one chain has a schema, so one verdict is kept.
     pub fn validated(&self, schema: &Valid<Schema>) -> Result<&Valid<ExecutableDocument>, Value> {
         let validate = || {
+            self.check_whole()?;
             let validated = self.ast.to_executable_validate(schema);
             validated.map_err(|failure| located(&first_of(&failure.errors), VALIDATION_FAILED))
         };

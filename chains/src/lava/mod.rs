@@ -48,7 +48,7 @@ struct Node<'a> {
 }
 
 impl Lava {
-    const MAX_REPLIES: usize = 512;
+    const MAX_REPLIES: usize = 128;
     const MAX_REPLY_BYTES: usize = 32 << 10;
 
     fn node<'a>(&'a mut self, view: &'a View) -> Node<'a> {

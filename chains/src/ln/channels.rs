@@ -90,18 +90,19 @@ impl Channels {
     }
 
     pub fn list(&self, view: &View, keys: &Keys) -> Value {
+        let peer = keys.peer.to_string();
         let show = |channel: &Channel| {
             // A short channel id: the block, the transaction in it, and the output.
             let id = channel.confirmed(view)? << 40 | u64::from(channel.index + 1) << 16;
             let mut shown = channel.show(view);
             shown["active"] = true.into();
-            shown["remote_pubkey"] = keys.peer.to_string().into();
+            shown["remote_pubkey"] = peer.as_str().into();
             shown["chan_id"] = id.to_string().into();
             shown["total_satoshis_sent"] = (channel.sent_msat / 1000).to_string().into();
             shown["initiator"] = true.into();
             Some(shown)
         };
-        json!({ "channels": self.0.iter().filter_map(show).collect::<Value>() })
+        Value::from_iter([("channels", self.0.iter().filter_map(show).collect::<Value>())])
     }
 
     pub fn list_pending(&self, view: &View, keys: &Keys) -> Value {

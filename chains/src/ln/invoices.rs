@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use bitcoin::Network;
 use bitcoin::hashes::{Hash, sha256};
-use chainsim_engine::chain::{Failure, View};
+use chainsim_engine::chain::{Failure, Payload, View};
 use lightning_invoice::{Bolt11Invoice, Bolt11InvoiceDescriptionRef, Currency, InvoiceBuilder, PaymentSecret};
 use serde_json::{Value, json};
 
 use super::channels::Channels;
 use super::{Keys, NetworkName, number, refused, text};
 use crate::btc::args::Args;
+use crate::writer::Writer;
 
 /// What fits in the largest QR code, which is lnd's limit too.
 const LONGEST_INVOICE: usize = 7089;
@@ -163,7 +164,7 @@ impl Invoices {
         Ok(outcome(&preimage, ""))
     }
 
-    pub fn list_payments(&self) -> Value {
-        json!({ "payments": self.payments })
+    pub fn list_payments(&self) -> Payload {
+        Writer::of_fields(|out| _ = out.key("payments").value(&self.payments))
     }
 }

@@ -139,7 +139,7 @@ impl Chain for Lightning {
             "lookupinvoice" => self.invoices.look_up(view, args)?,
             "decodepayreq" => invoices::decode(network, args)?,
             "payinvoice" => self.invoices.pay(view, &mut self.channels, network, args)?,
-            "listpayments" => self.invoices.list_payments(),
+            "listpayments" => return Ok(self.invoices.list_payments()),
             _ => return Err(crate::method_not_found()),
         };
         Ok(Payload::json(&result))

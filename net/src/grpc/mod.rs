@@ -1,5 +1,6 @@
 //! gRPC, on tonic's codecs and hyper's HTTP/2.
 
+mod pieces;
 mod provider;
 mod raw;
 mod reflection;

@@ -10,6 +10,7 @@ use tonic::codec::{BufferSettings, Codec, DecodeBuf, Decoder, EncodeBuf, Encoder
 use tonic::server::ServerStreamingService;
 use tonic::{Request, Status};
 
+use super::pieces::InPieces;
 use crate::Connector;
 
 pub(crate) type Response = http::Response<tonic::body::Body>;
@@ -39,7 +40,8 @@ pub(crate) async fn serve_unary<F: Future<Output = Reply>>(
         }
     }
 
-    tonic::server::Grpc::new(Raw).server_streaming(Once(Some(answer)), request).await
+    let response = tonic::server::Grpc::new(Raw).server_streaming(Once(Some(answer)), request).await;
+    response.map(|body| tonic::body::Body::new(InPieces::new(body)))
 }
 
 /// Calls gRPC servers on any network, and keeps a connection to each.

@@ -1,5 +1,7 @@
 //! REST: a Cosmos node's gateway, or the plain routes of a chain that has its own.
 
+use std::borrow::Cow;
+
 use chainsim_engine::chain::{Failure, PlainRest};
 use chainsim_engine::{Call, Details, Object, Outcome, Request, Response, Status, grpc};
 use chainsim_proto::{Api, HEIGHT};
@@ -83,16 +85,16 @@ impl Surface for Rest {
 
     fn decode(&Asked { head, body, headers, server, plain_rest }: &Asked) -> Decoded<Dialect> {
         let reads = head.method == Method::GET || head.method == Method::HEAD;
-        let (mut params, path) = (query(head), path_to_log(head, server.options.style));
-        let mut route = path.as_str();
-        let verb = if reads { "GET" } else { head.method.as_str() };
-        if plain_rest.is_none()
-            && let Some((method, variables)) = routes(server.options.style).resolve(verb, head.uri.path())
-        {
-            route = &method.route[verb.len() + 1..];
-            let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into();
-            params.extend(variables.into_iter().map(|(name, text)| (name.into(), decoded(text))));
-        }
+        let (verb, style) = (if reads { "GET" } else { head.method.as_str() }, server.options.style);
+        let mut params = query(head);
+        let route = match plain_rest.is_none().then(|| routes(style).resolve(verb, head.uri.path())).flatten() {
+            Some((method, variables)) => {
+                let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into();
+                params.extend(variables.into_iter().map(|(name, text)| (name.into(), decoded(text))));
+                Cow::from(method.template())
+            }
+            None => path_to_log(head, style).into(),
+        };
         let id = match params.shift_remove("request_id") {
             Some(Value::Array(mut ids)) => ids.swap_remove(0),
             Some(id) => id,
@@ -109,7 +111,7 @@ impl Surface for Rest {
         }
         let details = (!reads).then(|| Details::of_body(body));
         let params = if params.is_empty() { Value::Null } else { params.into() };
-        let call = Call { id, ..Call::new(format!("{} {route}", head.method), params) };
+        let call = Call { id, ..Call::new([head.method.as_str(), " ", &route].concat(), params) };
         Decoded { request: Request::One(call), details, context }
     }
 
