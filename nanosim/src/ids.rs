@@ -38,7 +38,7 @@ macro_rules! ids {
             }
 
             pub fn to_hex(&self) -> String {
-                hex::encode(self.as_bytes())
+                const_hex::encode(self.as_bytes())
             }
         }
 
@@ -56,13 +56,13 @@ macro_rules! ids {
 
         impl Serialize for $name {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                hex::serde::serialize(self.as_bytes(), serializer)
+                const_hex::serde::no_prefix::serialize(self.as_bytes(), serializer)
             }
         }
 
         impl<'de> Deserialize<'de> for $name {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                let bytes: Vec<u8> = hex::serde::deserialize(deserializer)?;
+                let bytes: Vec<u8> = const_hex::serde::no_prefix::deserialize(deserializer)?;
                 Self::new(&bytes).map_err(|error| de::Error::custom(error.message()))
             }
         }

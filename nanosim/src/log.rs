@@ -13,7 +13,7 @@ pub struct Event {
     /// The contract whose code emitted it.
     pub emitter: ContractId,
     pub tx: VertexId,
-    #[serde(with = "hex::serde")]
+    #[serde(with = "const_hex::serde::no_prefix")]
     pub data: Vec<u8>,
 }
 

@@ -29,7 +29,7 @@ struct File {
     format: String,
     version: u32,
     block: Block,
-    #[serde(with = "hex::serde")]
+    #[serde(with = "const_hex::serde::no_prefix")]
     seed: [u8; 32],
     counter: u64,
     blueprints: BTreeMap<BlueprintId, Arc<str>>,
@@ -49,11 +49,11 @@ struct SavedContract {
 }
 
 #[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
-struct Hex(#[serde(with = "hex::serde")] Bytes);
+struct Hex(#[serde(with = "const_hex::serde::no_prefix")] Bytes);
 
 impl<'de> Deserialize<'de> for Hex {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        hex::serde::deserialize(deserializer).map(|bytes: Vec<u8>| Self(Bytes::from_slice(&bytes)))
+        const_hex::serde::no_prefix::deserialize(deserializer).map(|bytes: Vec<u8>| Self(Bytes::from_slice(&bytes)))
     }
 }
 

@@ -114,7 +114,7 @@ fn a_transaction_runs_again_on_a_fork_in_another_thread() -> Result<()> {
 #[test]
 fn random_numbers_are_the_chains() -> Result<()> {
     let mut rng = Rng::new(std::array::from_fn(|index| index as u8));
-    assert_eq!(hex::encode(rng.bits(64)), "b65b70a716fa878f");
+    assert_eq!(const_hex::encode(rng.bits(64)), "b65b70a716fa878f");
     assert_eq!(rng.bits(12), 125u16.to_le_bytes());
     assert_eq!(rng.below(1000.into())?, 534);
     assert!(rng.below(Int::ZERO).is_err());

@@ -47,7 +47,9 @@ fn counter() -> RustBlueprint {
 fn vesting() -> RustBlueprint {
     fn vested(call: &Call, at: Int) -> Result<Int> {
         let (total, start, end) = (int(call, "total")?, int(call, "start")?, int(call, "end")?);
-        Ok(if at < int(call, "cliff")? { Int::ZERO } else { total * (at.min(end) - start) / (end - start) })
+        // A restored snapshot may hold any numbers.
+        let share = total.saturating_mul(at.min(end) - start).checked_div(end - start).unwrap_or(total);
+        Ok(if at < int(call, "cliff")? { Int::ZERO } else { share })
     }
     let initialize = Method::public("initialize").param("beneficiary", Type::Address).allow(Deposit);
     RustBlueprint::new("Vesting")

@@ -20,7 +20,7 @@ impl Value {
                 _ => int.to_string().into(),
             },
             Self::Str(text) | Self::Unsupported(text) => text.as_str().into(),
-            Self::Bytes(bytes) => hex::encode(bytes).into(),
+            Self::Bytes(bytes) => const_hex::encode(bytes).into(),
             Self::Address(address) => address.to_base58().into(),
             Self::Contract(contract) => contract.to_hex().into(),
             Self::Tuple(items) | Self::List(items) | Self::Set(items) => items.iter().map(Self::to_json).collect(),
@@ -31,7 +31,7 @@ impl Value {
                 };
                 Json::Object(entries.iter().map(|(k, value)| (key(k), value.to_json())).collect())
             }
-            Self::Signed(data, script_input) => vec![data.to_json(), hex::encode(script_input).into()].into(),
+            Self::Signed(data, script_input) => vec![data.to_json(), const_hex::encode(script_input).into()].into(),
         }
     }
 }
@@ -55,7 +55,9 @@ impl Type {
                 text.parse::<Int>().ok().map(Value::Int).or_else(|| names(self, text))
             }
             (Self::Str, Json::String(text)) => Some(text.as_str().into()),
-            (Self::Bytes | Self::Script, Json::String(text)) => hex::decode(text).ok().map(|bytes| bytes[..].into()),
+            (Self::Bytes | Self::Script, Json::String(text)) => {
+                const_hex::decode(text).ok().map(|bytes| bytes[..].into())
+            }
             (
                 Self::Address | Self::Caller | Self::ContractId | Self::BlueprintId | Self::VertexId | Self::TokenUid,
                 Json::String(text),
@@ -98,7 +100,7 @@ impl Type {
     fn id_from_text(&self, text: &str) -> Option<Value> {
         let value = match Address::from_base58(text) {
             Ok(address) => address.into(),
-            Err(_) => match hex::decode(text).ok()? {
+            Err(_) => match const_hex::decode(text).ok()? {
                 bytes if matches!(self, Self::Caller) => ContractId::new(&bytes).ok()?.into(),
                 bytes => bytes[..].into(),
             },

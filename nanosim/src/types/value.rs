@@ -83,7 +83,7 @@ impl Value {
             Some((end, _)) => format!("{}...", &text[..end]),
             None => text.to_string(),
         };
-        let hex = |bytes: &[u8]| label(bytes).unwrap_or_else(|| format!("0x{}", clip(&hex::encode(bytes))));
+        let hex = |bytes: &[u8]| label(bytes).unwrap_or_else(|| format!("0x{}", clip(&const_hex::encode(bytes))));
         match self {
             Self::None => "None".into(),
             Self::Bool(flag) => if *flag { "True" } else { "False" }.into(),
