@@ -11,6 +11,8 @@ pub(crate) enum Event {
     Expiry { provider: usize },
     /// A chain's next block, which a subscriber or a pending transaction waits for.
     Block { chain: usize },
+    /// A subscription has overflowed. It ends after all else of that millisecond, where a replay can end it too.
+    Eviction { subscription: u64 },
 }
 
 /// Where an event stands in the schedule.

@@ -5,7 +5,7 @@ use futures_util::{SinkExt, StreamExt};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_tungstenite::tungstenite::Message;
 
-use crate::support::{chainsim, control, eth, get, post, raw_post, request, rpc, send, set};
+use crate::support::{chainsim, control, eth, get, post, raw_post, request, rpc, secs, send, set};
 use crate::websocket::{Socket, call, next, open};
 
 const MIB: usize = 1 << 20;
@@ -213,4 +213,102 @@ fn an_oversized_file_is_refused_unread() {
         let (status, said) = chainsim(&[&command, &file.path()]);
         assert!(status == 2 && said.contains(&format!("limit of {mib} MiB")), "{said}");
     }
+}
+
+/// JSON text that holds so many values.
+fn zeros(values: usize) -> String {
+    format!("[{}0]", "0,".repeat(values - 1))
+}
+
+#[test]
+fn a_message_holds_a_million_json_values_and_any_number_of_commas_in_text() {
+    let world = eth(1).serve().unwrap();
+    world.block_on(async {
+        let call = |params: &str| format!(r#"{{"id":"\\","method":"a","params":{params}}}"#);
+        assert_eq!(status_of(&world, &raw_post(&call(&zeros(999_997)))).await, "200");
+        assert_eq!(status_of(&world, &raw_post(&call(&format!(r#""\"{}""#, zeros(999_998))))).await, "200");
+        let over = call(&zeros(999_998));
+        for url in [world.url("eth:1").unwrap(), world.control_url() + "/scenario"] {
+            let reply = request(&world, "POST", &url, &[], over.clone()).await;
+            assert!(reply.status == 413 && reply.body.contains("a million JSON values"), "{reply:?}");
+        }
+        let mut socket = open(&world, "eth:1").await;
+        socket.send(over.into()).await.unwrap();
+        assert_eq!(close_code(&mut socket).await, 1009);
+    });
+}
+
+#[test]
+fn a_connections_subscriptions_hold_no_more_than_one_message() {
+    let world = eth(1).serve().unwrap();
+    world.block_on(async {
+        let (mut socket, params) = (open(&world, "eth:1").await, json!(["newHeads", vec![0; 500_000]]));
+        let first = call(&mut socket, "eth_subscribe", params.clone()).await;
+        assert_eq!(call(&mut socket, "eth_subscribe", params.clone()).await, Value::Null);
+        assert_eq!(call(&mut socket, "eth_unsubscribe", json!([first])).await, true);
+        assert!(call(&mut socket, "eth_subscribe", params).await.is_string());
+    });
+}
+
+#[test]
+fn a_connection_whose_subscriptions_bring_256_mib_together_loses_the_rest() {
+    let world = eth(1).serve().unwrap();
+    world.block_on(async {
+        let (mut socket, address) = (open(&world, "eth:1").await, format!("0x{}", "ab".repeat(20)));
+        let subscribe = rpc(1, "eth_subscribe", json!(["logs", { "address": address }]));
+        socket.send(json!(vec![&subscribe; 1100]).to_string().into()).await.unwrap();
+        next(&mut socket).await;
+        control(&world, "/log", json!({ "address": address, "data": format!("0x{}", "00".repeat(128 << 10)) })).await;
+        world.advance_blocks("eth", 1).await.unwrap();
+        assert_eq!(get(&world, "/ws/subscriptions").await["subscriptions"].as_array().unwrap().len(), 1022);
+    });
+}
+
+#[test]
+fn an_http2_connection_is_served_no_further_while_256_mib_are_unread() {
+    let frame = |kind: u8, flags: u8, stream: u32, payload: &[u8]| {
+        [&(payload.len() as u32).to_be_bytes()[1..], &[kind, flags], &stream.to_be_bytes(), payload].concat()
+    };
+    eth(1).simulate(async |world| {
+        set(&world, "eth:1", json!({ "responses": { "a": { "raw": "x".repeat(4 * MIB) } } })).await;
+        let mut stream = send(&world, &world.url("eth:1").unwrap(), "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n").await;
+        // Empty settings, then for each call the headers `POST`, `/` and `http`, and a body.
+        let call = |id| [frame(1, 4, id, &[0x83, 0x84, 0x86]), frame(0, 1, id, br#"{"id":1,"method":"a"}"#)].concat();
+        let calls = [frame(4, 0, 0, &[])].into_iter().chain((1..140).step_by(2).map(call)).collect::<Vec<_>>();
+        let cancel = frame(3, 0, 3, &8u32.to_be_bytes());
+        for (sent, served) in [(calls.concat(), 64), (cancel, 65)] {
+            stream.write_all(&sent).await.unwrap();
+            tokio::time::sleep(secs(1)).await;
+            assert_eq!(world.history(&[("status", "success")]).unwrap().len(), served);
+        }
+    });
+}
+
+#[test]
+fn backends_share_their_providers_responses_and_count_its_other_fields() {
+    let (world, long, backends) = (eth(1).serve().unwrap(), "x".repeat(MIB), vec![json!({}); 100]);
+    let write = async |block| control(&world, "/scenario", json!({ "providers": { "eth:1": block } })).await;
+    world.block_on(async {
+        let reply = write(json!({ "backends": backends, "responses": { "a": { "result": long, "typo": 1 } } })).await;
+        assert_eq!(reply.json()["warnings"].as_array().unwrap().len(), 1);
+        assert_eq!(post(&world, "eth:1", &rpc(1, "a", json!([]))).await.json()["result"], long);
+        let reply = write(json!({ "error_message": long })).await;
+        assert!(reply.status == 400 && reply.body.contains("once for each backend"), "{}", reply.status);
+    });
+}
+
+#[test]
+fn blocks_that_a_batch_passes_over_count_as_looked_through() {
+    eth(1).simulate(async |world| {
+        let last_of = async |batch: Vec<Value>| post(&world, "eth:1", &batch.into()).await.json()[51].take();
+        let made =
+            post(&world, "eth:1", &json!(vec![rpc(1, "eth_newFilter", json!([{ "toBlock": "0x1" }])); 52])).await;
+        let poll = |made: &Value| rpc(1, "eth_getFilterChanges", json!([made["result"]]));
+        world.advance_blocks("eth", 100_000).await.unwrap();
+        assert_eq!(last_of(made.json().as_array().unwrap().iter().map(poll).collect()).await["error"]["code"], -32002);
+
+        set(&world, "eth:1", json!({ "missing_blocks": [[1, 100_000]] })).await;
+        let query = rpc(1, "eth_getLogs", json!([{ "fromBlock": "0x1", "toBlock": "0x186a0" }]));
+        assert_eq!(last_of(vec![query; 52]).await["error"]["code"], -32002);
+    });
 }

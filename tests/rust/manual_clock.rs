@@ -2,7 +2,7 @@
 
 use chainsim::faults::PauseAt;
 use chainsim::{Fault, Scenario, ServeOptions, World, json};
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::timeout;
 
 use crate::support::{HEAD, control, eth, eventually, get, ms, raw_post, read_to_end, secs, send, set};
@@ -82,5 +82,19 @@ fn the_wall_clock_moves_by_itself_and_cannot_be_advanced() {
         );
         let refused = control(&world, "/time/advance", json!({ "ms": 1 })).await;
         assert!(refused.status == 409 && refused.body.contains("--clock manual"));
+    });
+}
+
+#[test]
+fn an_advance_does_not_time_out_a_body_that_is_on_its_way() {
+    let world = manual(&eth(1));
+    world.block_on(async {
+        let text = raw_post(CALL);
+        let (start, end) = text.split_at(text.len() - 1);
+        let mut stream = send(&world, &world.url("eth:1").unwrap(), start).await;
+        eventually(async || world.history(&[]).unwrap().len() == 1).await;
+        advance(&world, 3_600_000).await;
+        stream.write_all(end.as_bytes()).await.unwrap();
+        assert!(read_to_end(stream).await.contains(HEAD));
     });
 }

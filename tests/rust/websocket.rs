@@ -1,6 +1,6 @@
 //! WebSockets: calls, subscriptions, and faults on the handshake and on frames.
 
-use chainsim::{Fault, Scenario, Stream, Value, World, json};
+use chainsim::{Fault, Scenario, ServeOptions, Setup, Stream, Value, World, json, replay};
 use futures_util::{SinkExt, StreamExt};
 use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
@@ -310,4 +310,22 @@ fn subscribers_share_news_only_where_topic_provider_and_place_are_the_same() {
         assert_eq!(heads(&mut lagging).await, [1]);
         assert!(next(&mut logs).await["params"]["result"]["topics"].is_array());
     });
+}
+
+#[test]
+fn a_recording_replays_though_a_slow_reader_is_evicted_as_another_chain_pushes() {
+    let scenario = "chains: { a: { kind: eth, block_time: 1s }, b: { kind: eth, block_time: 1s } }\n\
+                    pools: { a: { chain: a, providers: 1 }, b: { chain: b, providers: 1 } }";
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let options = ServeOptions { record: Some(file.path().into()), manual_clock: true, ..ServeOptions::default() };
+    let world = Scenario::parse(scenario).unwrap().serve_with(&options).unwrap();
+    world.block_on(async {
+        let _sockets = [subscriber(&world, "a:1").await, subscriber(&world, "b:1").await];
+        set(&world, "a:1", json!({ "partitioned": true, "push_buffer": 2 })).await;
+        control(&world, "/time/advance", json!({ "ms": 10_000 })).await;
+    });
+    drop(world);
+    let trace = std::fs::read_to_string(file).unwrap();
+    assert!(trace.contains("evicted"));
+    assert_eq!(replay(trace, Setup::default()).unwrap().difference, None);
 }

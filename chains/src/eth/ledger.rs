@@ -52,6 +52,11 @@ impl Ledger {
         sent.push(executed);
     }
 
+    /// Whether a chain holds a transaction that was sent from an account.
+    pub fn has_sent(&self, account: Address, tip: &Tip) -> bool {
+        !self.drift(account, Holding::Nonce, tip).is_zero()
+    }
+
     fn drift(&self, account: Address, holding: Holding, tip: &Tip) -> U256 {
         let (first, last) = every_branch(0..=tip.height);
         let mut changes = self.drifts.range((account, holding, first)..=(account, holding, last));

@@ -17,7 +17,7 @@ mod tx;
 
 use chainsim_engine::chain::{self, Answer, Chain, Failure, News, Note, Payload, Profile, Tip, Track, View};
 use chainsim_engine::topology::Interface;
-use chainsim_engine::{Call, Object, Refusal, parse};
+use chainsim_engine::{Call, Millis, Object, Refusal, parse};
 pub(crate) use rpc::overridden_logs;
 use serde::Deserialize;
 use serde_json::Value;
@@ -92,7 +92,6 @@ impl Chain for Eth {
     }
 
     fn answer(&mut self, view: &View, call: &Call) -> Answer {
-        self.release_delayed(view);
         Node { eth: self, view }.answer(call)
     }
 
@@ -122,6 +121,10 @@ impl Chain for Eth {
         self.pool.awaits_block()
     }
 
+    fn due_at(&self) -> Option<Millis> {
+        self.pool.next_due()
+    }
+
     fn revision(&self) -> u64 {
         self.pool.revision()
     }
@@ -139,7 +142,7 @@ impl Chain for Eth {
     }
 
     fn reset(&mut self) {
-        *self = Self::new(self.chain_id, self.traffic);
+        *self = Self { filters: self.filters.emptied(), ..Self::new(self.chain_id, self.traffic) };
     }
 }
 

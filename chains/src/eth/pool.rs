@@ -21,6 +21,8 @@ pub struct Pool {
     delayed: BTreeMap<(Millis, u64), Arc<Tx>>,
     /// Each with the revision that it made.
     arrivals: VecDeque<(u64, Arc<Tx>)>,
+    /// The revision of the newest arrival that has left them.
+    forgotten: u64,
     revision: u64,
     /// Whether the next block may find something to mine.
     pub stirred: bool,
@@ -101,6 +103,11 @@ impl Pool {
         self.arrivals.range(self.arrivals.partition_point(|(made, _)| *made <= revision)..).map(|(_, tx)| tx)
     }
 
+    /// Whether [`since`](Self::since) still has all that has come since a revision.
+    pub fn remembers(&self, revision: u64) -> bool {
+        self.forgotten <= revision
+    }
+
     pub fn insert(&mut self, tx: Arc<Tx>) {
         self.remove(&tx);
         self.revision += 1;
@@ -110,7 +117,7 @@ impl Pool {
         queue.txs.insert(tx.signed.nonce(), (self.revision, tx.clone()));
         self.by_hash.insert(tx.hash(), tx.clone());
         if self.arrivals.len() == CAPACITY {
-            self.arrivals.pop_front();
+            self.forgotten = self.arrivals.pop_front().map_or(0, |(made, _)| made);
         }
         self.arrivals.push_back((self.revision, tx));
     }
@@ -130,6 +137,10 @@ impl Pool {
     pub fn delay(&mut self, tx: Arc<Tx>, until: Millis) {
         self.revision += 1;
         self.delayed.insert((until, self.revision), tx);
+    }
+
+    pub fn next_due(&self) -> Option<Millis> {
+        self.delayed.first_key_value().map(|((until, _), _)| *until)
     }
 
     /// A delayed transaction whose time has come.

@@ -78,6 +78,11 @@ pub trait Chain: Any + Send {
         false
     }
 
+    /// When something falls due that waits for no block. [`follow`](Self::follow) is called then too, and must do it.
+    fn due_at(&self) -> Option<Millis> {
+        None
+    }
+
     /// Counts the calls that changed what subscribers should hear, such as by adding a pending transaction.
     fn revision(&self) -> u64 {
         0

@@ -135,10 +135,9 @@ impl<'a> View<'a> {
 
     /// Whether the node can serve a block: it is not above the tip, pruned, or in a gap.
     pub fn has_block(&self, height: u64) -> bool {
-        let in_gap = || self.settings.sight.missing_blocks.iter().any(|gap| (gap[0]..=gap[1]).contains(&height));
         height <= self.tip.height
             && self.permits(height >= self.earliest(), "earliest_block")
-            && self.permits(!in_gap(), "missing_blocks")
+            && self.permits(!self.settings.lacks(height), "missing_blocks")
     }
 
     /// Whether the node still has the state as of a block at or below its tip.
@@ -168,8 +167,8 @@ impl<'a> View<'a> {
     /// What a follower who last heard of `old` is told. `None` if the node has only fallen back on the same chain:
     /// what it announced stays true, and is not announced again.
     pub fn change_since(&self, old: &Tip) -> Option<Change> {
-        let mut common = old.common_height(&self.tip);
-        if common == self.tip.height && self.tip.lineage.contains(old.id()) {
+        let mut common = old.common_height(&Tip { height: old.height, lineage: self.tip.lineage.clone() });
+        if common == old.height && self.tip.height <= old.height {
             return None;
         }
         if common < old.height && !self.settings.faults.announce_reorgs {
@@ -196,6 +195,11 @@ impl Change {
     /// How many heights it spans.
     pub fn blocks(self) -> u64 {
         self.old.max(self.new) - self.common
+    }
+
+    /// Where it leaves a follower of `tip`, which is above that tip if the node has fallen back.
+    pub fn leads_to(self, tip: &Tip) -> Tip {
+        Tip { height: self.common.max(self.new), lineage: tip.lineage.clone() }
     }
 
     pub fn news(self) -> impl Iterator<Item = News> {

@@ -59,9 +59,9 @@ pub struct Entry {
     pub is_default: bool,
 }
 
-/// Entries by method; of a method's entries, the first that matches applies.
+/// Entries by method; of a method's entries, the first that matches applies. Clones share them.
 #[derive(Clone, Debug, Default)]
-pub struct Responses(IndexMap<String, Vec<Arc<Entry>>>);
+pub struct Responses(Arc<IndexMap<String, Vec<Arc<Entry>>>>);
 
 impl Responses {
     pub(super) fn parse(
@@ -70,17 +70,17 @@ impl Responses {
         stubs: &dyn Fn() -> Object,
         warnings: &mut Vec<String>,
     ) -> Result<Self, Refusal> {
-        let mut responses = Self::default();
+        let mut responses = IndexMap::<_, Vec<_>>::new();
         for (place, method, entries) in by_method(written)? {
             let listed = entries.as_array().map_or(std::slice::from_ref(entries), Vec::as_slice);
             for written in listed {
                 let entry = Entry::parse(written, &method, interface, stubs, warnings).map_err(|refusal| {
                     Refusal { message: format!("responses['{method}']: {refusal}"), ..refusal }.under(&place)
                 })?;
-                responses.0.entry(method.clone()).or_default().push(entry.into());
+                responses.entry(method.clone()).or_default().push(entry.into());
             }
         }
-        Ok(responses)
+        Ok(Self(responses.into()))
     }
 
     /// The first entry written for a name, for a chain that keys entries by parts of a call.

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::{Faults, Mode, Responses, Sight, rules};
 use crate::chain::{Chain, Lineage, Quirks, Tip, Track};
 use crate::topology::{Endpoint, Topology};
-use crate::{Object, Refusal, parse, unknown_name};
+use crate::{JsonSize, Object, Refusal, parse, unknown_name};
 
 /// Every field but the quirks, with its default.
 static DEFAULTS: LazyLock<(Object, Object)> =
@@ -38,6 +38,8 @@ pub struct Settings {
     pub(crate) chain: usize,
     pub(crate) stalled_at: Option<Tip>,
     pub(crate) fork: Option<Lineage>,
+    /// `missing_blocks` by their first heights, each with the last height that it or any before it reaches.
+    gaps: Vec<[u64; 2]>,
     pub(crate) backends: Vec<Arc<Settings>>,
     /// The fields that were set.
     pub(crate) written: Written,
@@ -63,6 +65,14 @@ pub(crate) fn fields_of(value: &impl Serialize) -> Object {
     }
 }
 
+fn searchable(mut gaps: Vec<[u64; 2]>) -> Vec<[u64; 2]> {
+    gaps.sort_unstable();
+    for at in 1..gaps.len() {
+        gaps[at][1] = gaps[at][1].max(gaps[at - 1][1]);
+    }
+    gaps
+}
+
 impl Settings {
     /// The settings of a chain's providers while nothing is set.
     pub(crate) fn healthy(chain: usize, quirks: Quirks) -> Self {
@@ -74,6 +84,7 @@ impl Settings {
             chain,
             stalled_at: None,
             fork: None,
+            gaps: Vec::new(),
             backends: Vec::new(),
             written: Written::new(),
         }
@@ -93,14 +104,33 @@ impl Settings {
             warnings.clear();
         }
         rules::check_provider(&settings, block, setting, warnings)?;
+        let inherited = settings.inherited()?;
         for (index, backend) in settings.faults.backends.iter().enumerate() {
-            let read = settings.read_backend(backend, setting, warnings);
+            let read = settings.read_backend(inherited.clone(), backend, setting, warnings);
             settings.backends.push(read.map_err(|refusal| refusal.under(index).about("backends"))?.into());
         }
         Ok(settings)
     }
 
-    fn read_backend(&self, block: &Object, setting: Setting, warnings: &mut Vec<String>) -> Result<Self, Refusal> {
+    /// The fields that each backend gets a copy of. `responses` can be large, and is shared instead.
+    fn inherited(&self) -> Result<Written, Refusal> {
+        let is_copied = |field: &str| !self.faults.backends.is_empty() && !["backends", "responses"].contains(&field);
+        let copied = || self.written.iter().filter(|(field, _)| is_copied(field));
+        let sizes = copied().map(|(_, (value, _))| JsonSize::of(value.to_string().as_bytes()));
+        if !(sizes.fold(JsonSize::default(), |sum, size| sum + size) * self.faults.backends.len()).fits() {
+            let why = format!("fields other than responses hold {}, counted once for each backend", JsonSize::LIMIT);
+            return Err(Refusal::of("backends", why));
+        }
+        Ok(copied().map(|(field, written)| (field.clone(), written.clone())).collect())
+    }
+
+    fn read_backend(
+        &self,
+        mut written: Written,
+        block: &Object,
+        setting: Setting,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self, Refusal> {
         let closes = block.get("mode").is_some_and(|mode| *mode == Mode::PortClosed.to_string());
         if let Some(field) = PROVIDER_ONLY.into_iter().find(|field| block.contains_key(*field)) {
             return Err(Refusal::of(field, format!("{field} belongs to the provider, not to one backend")));
@@ -108,10 +138,14 @@ impl Settings {
             return Err(Refusal::of("mode", "mode 'port_closed' belongs to the provider, not to one backend"));
         }
         rules::check_block(block)?;
-        let mut written = self.written.clone();
-        let (_, since) = written.shift_remove("backends").unwrap_or_default();
+        let (_, since) = &self.written["backends"];
         written.extend(block.iter().map(|(field, value)| (field.clone(), (value.clone(), since.clone()))));
-        Self::read_node(written, setting, warnings)
+        let backend = Self::read_node(written, setting, warnings)?;
+        Ok(if block.contains_key("responses") {
+            backend
+        } else {
+            Self { responses: self.responses.clone(), ..backend }
+        })
     }
 
     fn read_node(written: Written, setting: Setting, warnings: &mut Vec<String>) -> Result<Self, Refusal> {
@@ -146,6 +180,7 @@ impl Settings {
             chain: rules::served_chain(&sight, setting)?,
             stalled_at: sight.stalled.then(|| since("stalled").clone()),
             fork: sight.fork_depth.map(|depth| setting.track.fork(since("fork_depth"), depth)),
+            gaps: searchable(sight.missing_blocks.clone()),
             backends: Vec::new(),
             faults,
             sight,
@@ -164,6 +199,12 @@ impl Settings {
     pub(crate) fn targets(&self, endpoint: &Endpoint) -> bool {
         self.faults.transports.as_ref().is_none_or(|transports| transports.contains(&endpoint.transport))
             && self.faults.ports.as_ref().is_none_or(|ports| ports.contains(&endpoint.port))
+    }
+
+    /// Whether a height is among `missing_blocks`.
+    pub(crate) fn lacks(&self, height: u64) -> bool {
+        let begun = self.gaps.partition_point(|[first, _]| *first <= height);
+        self.gaps[..begun].last().is_some_and(|[_, reach]| height <= *reach)
     }
 
     /// Every field, defaults and quirks included.

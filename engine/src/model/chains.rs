@@ -53,7 +53,8 @@ impl State {
     /// Tells a chain of the blocks that were made or replaced since it last heard.
     pub(super) fn sync(&mut self, chain: usize) {
         let tip = self.track(chain).tip_at(self.now);
-        if tip.id() != self.chains[chain].followed.id() {
+        let is_due = self.chains[chain].chain.due_at().is_some_and(|at| at <= self.now);
+        if is_due || tip.id() != self.chains[chain].followed.id() {
             let before = std::mem::replace(&mut self.chains[chain].followed, tip);
             for (event, fields) in self.canonically(chain, |chain, view| chain.follow(&before, view)) {
                 self.record(event, &fields);
@@ -67,7 +68,7 @@ impl State {
         self.refreshed.notify_waiters();
         let heard = self.publish(chain);
         let mined = self.chains[chain].chain.awaits_block().then(|| self.track(chain).next_move(self.now)).flatten();
-        self.schedule_block(chain, heard.into_iter().chain(mined).min());
+        self.schedule_block(chain, [heard, mined, self.chains[chain].chain.due_at()].into_iter().flatten().min());
     }
 
     /// Schedules a chain's next block, unless it already is for that time or sooner.

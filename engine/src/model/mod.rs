@@ -270,6 +270,7 @@ impl State {
             }
             Event::Expiry { provider } => self.expire(provider),
             Event::Block { chain } => self.announce_block(chain),
+            Event::Eviction { subscription } => self.evict(subscription),
         }
     }
 

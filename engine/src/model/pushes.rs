@@ -1,5 +1,6 @@
 //! What subscribers hear. Each follows its own provider's view, and hears of every block that joins or leaves it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -17,6 +18,8 @@ use crate::{Millis, Refusal, Row, Status};
 const MAX_QUEUED: usize = 100_000;
 /// or this many bytes,
 const MAX_BYTES: u64 = 64 << 20;
+/// or this many for its whole connection,
+const MAX_SOCKET_BYTES: u64 = 256 << 20;
 /// or when more blocks than this come at once.
 const MAX_BLOCKS_AT_ONCE: u64 = 10_000;
 /// `Command::Emit` is refused when this many wait.
@@ -28,6 +31,13 @@ struct Heard {
     pushes: Option<Vec<Payload>>,
     causes: Vec<&'static str>,
     place: Place,
+}
+
+/// The bytes that a connection's subscriptions bring it.
+#[derive(Default)]
+struct Load {
+    queued: u64,
+    new: u64,
 }
 
 impl State {
@@ -63,7 +73,7 @@ impl State {
 
     /// Tells a chain's subscribers what is new to their providers, and says when there may be more.
     pub(super) fn publish(&mut self, chain: usize) -> Option<Millis> {
-        let (mut next, mut overflowed, mut made) = (None, Vec::new(), IndexMap::new());
+        let (mut next, mut made, mut loads) = (None, IndexMap::new(), BTreeMap::<u64, Load>::new());
         for number in self.subscriptions.live.keys().copied().collect::<Vec<_>>() {
             let live = &self.subscriptions.live[&number];
             let endpoint = live.subscription.endpoint;
@@ -73,27 +83,36 @@ impl State {
             if settings.chain != chain {
                 continue;
             }
+            let load = loads.entry(live.outbox.socket).or_default();
+            // What a reader has left queued is not in a recording, so it must not decide what news is made.
+            if load.new > MAX_SOCKET_BYTES {
+                self.overflow(number);
+                continue;
+            }
+            load.queued += live.bytes_of(live.queue_depth());
             let place = live.place.as_ref().map(|place| (place.chain, place.tip.id(), place.revision));
             let heard = made.entry((endpoint, live.backend, live.topic.clone(), place)).or_insert_with(|| {
                 next = next.into_iter().chain(self.next_news(settings)).min();
                 self.news(number, settings)
             });
-            if !self.tell(number, heard, &settings.faults) {
-                overflowed.push(number);
+            let bytes: u64 = heard.pushes.iter().flatten().map(|push| push.0.len() as u64).sum();
+            load.new += bytes;
+            if bytes > 0 && load.queued + load.new > MAX_SOCKET_BYTES {
+                self.overflow(number);
             }
+            self.tell(number, heard, &settings.faults);
         }
-        overflowed.into_iter().for_each(|number| self.evict(number));
         next
     }
 
-    /// Sends a subscriber its pushes, through its provider's faults. False if it has no room for them all.
-    fn tell(&mut self, number: u64, heard: &Heard, faults: &Faults) -> bool {
+    /// Sends a subscriber its pushes, through its provider's faults, as far as it has room for them.
+    fn tell(&mut self, number: u64, heard: &Heard, faults: &Faults) {
         let live = self.subscriptions.get(number);
         live.place = Some(heard.place.clone());
-        let Some(pushes) = &heard.pushes else { return false };
+        let Some(pushes) = &heard.pushes else { return self.overflow(number) };
         let is_last = !pushes.is_empty() && self.chains[heard.place.chain].chain.pushes_once(&live.subscription.call);
         // As if its reader took nothing meanwhile, so that no race decides.
-        let (mut waiting, mut fits) = (live.queue_depth(), true);
+        let (mut waiting, mut fits) = (live.queue_depth(), !live.overflowed);
         for payload in if is_last { &pushes[..1] } else { pushes } {
             let (copies, causes) = self.draw_copies(number, payload, &heard.causes, faults);
             for _ in 0..copies {
@@ -108,16 +127,16 @@ impl State {
                 }
             }
         }
-        if is_last && fits {
+        if !fits {
+            self.overflow(number);
+        } else if is_last {
             self.subscriptions.remove(number);
         }
-        fits
     }
 
-    /// Whether a subscriber for which so many pushes wait has room for no more. Each is taken to be of its mean size.
+    /// Whether a subscriber for which so many pushes wait has room for no more.
     fn is_full(&self, number: u64, waiting: usize, faults: &Faults) -> bool {
-        let live = &self.subscriptions.live[&number];
-        let bytes = waiting as u64 * live.pushed_bytes.checked_div(live.pushed).unwrap_or(0);
+        let bytes = self.subscriptions.live[&number].bytes_of(waiting);
         waiting >= faults.push_buffer.unwrap_or(MAX_QUEUED) || bytes > MAX_BYTES
     }
 
@@ -147,6 +166,7 @@ impl State {
             place.tip = old.tip.clone();
             return Heard { pushes: Some(pushes), causes: view.into_causes(), place };
         };
+        place.tip = change.leads_to(&view.tip);
         let (old_view, mut bytes) = (view.at(old.tip.clone()), 0);
         let seen_from = |news| if let News::Orphaned(_) = news { &old_view } else { &view };
         let fits = change.blocks() <= MAX_BLOCKS_AT_ONCE

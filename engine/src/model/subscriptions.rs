@@ -12,7 +12,8 @@ use super::requests::Node;
 use super::{Model, State};
 use crate::chain::{Answer, Failure, Payload, Tip};
 use crate::history::Logged;
-use crate::{Call, Headers, IdStyle};
+use crate::schedule::Event;
+use crate::{Call, Headers, IdStyle, JsonSize};
 
 const MAX_PER_SOCKET: usize = 10_000;
 
@@ -58,6 +59,9 @@ pub(super) struct Live {
     pub place: Option<Place>,
     pub pushed: u64,
     pub pushed_bytes: u64,
+    /// It is sent nothing more, and is about to be evicted.
+    pub overflowed: bool,
+    size: JsonSize,
 }
 
 /// The chain that a subscriber follows, the last that it heard of it, and that chain's revision then.
@@ -73,20 +77,32 @@ impl Live {
     pub fn queue_depth(&self) -> usize {
         Arc::strong_count(&self.subscription) - 1
     }
+
+    /// The size of so many pushes, each taken to be of its mean size.
+    pub fn bytes_of(&self, pushes: usize) -> u64 {
+        pushes as u64 * self.pushed_bytes.checked_div(self.pushed).unwrap_or(0)
+    }
+}
+
+/// One connection's subscriptions.
+#[derive(Default)]
+struct Own {
+    by_id: IndexMap<String, u64>,
+    /// Of the calls that opened them.
+    size: JsonSize,
 }
 
 /// Each has a number, which counts from 1 in the order of opening.
 #[derive(Default)]
 pub(super) struct Subscriptions {
     pub live: BTreeMap<u64, Live>,
-    /// For each connection that has had any, their numbers by id.
-    by_socket: BTreeMap<u64, IndexMap<String, u64>>,
+    by_socket: BTreeMap<u64, Own>,
     opened: u64,
 }
 
 impl Subscriptions {
     pub fn number_of(&self, id: &str) -> Option<u64> {
-        self.by_socket.values().find_map(|own| own.get(id)).copied()
+        self.by_socket.values().find_map(|own| own.by_id.get(id)).copied()
     }
 
     pub fn get(&mut self, number: u64) -> &mut Live {
@@ -95,7 +111,9 @@ impl Subscriptions {
 
     pub fn remove(&mut self, number: u64) -> Option<Live> {
         let live = self.live.remove(&number)?;
-        self.by_socket.get_mut(&live.outbox.socket)?.swap_remove(&live.subscription.id);
+        let own = self.by_socket.get_mut(&live.outbox.socket)?;
+        own.by_id.swap_remove(&live.subscription.id);
+        own.size = own.size - live.size;
         Some(live)
     }
 
@@ -116,8 +134,8 @@ impl Model {
     /// Ends the subscriptions of a connection that has gone.
     pub fn disconnect(&self, socket: u64) {
         let mut state = self.lock();
-        if let Some(own) = state.subscriptions.by_socket.remove(&socket).filter(|own| !own.is_empty()) {
-            own.values().for_each(|number| drop(state.subscriptions.live.remove(number)));
+        if let Some(own) = state.subscriptions.by_socket.remove(&socket).filter(|own| !own.by_id.is_empty()) {
+            own.by_id.values().for_each(|number| drop(state.subscriptions.live.remove(number)));
             state.record("disconnect", &json!({ "socket": socket }));
         }
     }
@@ -142,8 +160,12 @@ impl State {
         tip: Tip,
     ) -> Answer {
         let own = self.subscriptions.by_socket.entry(outbox.socket).or_default();
-        if own.len() >= MAX_PER_SOCKET {
+        let topic = format!("{}{}", call.method, call.params);
+        let size = JsonSize::of(topic.as_bytes()) + JsonSize::of(call.id.to_string().as_bytes());
+        if own.by_id.len() >= MAX_PER_SOCKET {
             return Err(Failure::new(-32000, format!("a connection holds at most {MAX_PER_SOCKET} subscriptions")));
+        } else if !(own.size + size).fits() {
+            return Err(Failure::new(-32000, format!("a connection's subscriptions hold {}", JsonSize::LIMIT)));
         }
         self.subscriptions.opened += 1;
         let number = self.subscriptions.opened;
@@ -157,17 +179,20 @@ impl State {
             IdStyle::Number => json!(number),
             IdStyle::Query => json!({}),
         };
-        own.insert(id.clone(), number);
+        own.by_id.insert(id.clone(), number);
+        own.size = own.size + size;
         let chain = node.settings.chain;
         let live = Live {
             logged: Logged::new(push_method, &json!(id), &Value::Null),
             subscription: Arc::new(Subscription { id, call: call.clone(), endpoint: node.endpoint }),
             outbox: outbox.clone(),
             backend: node.backend,
-            topic: format!("{}{}", call.method, call.params).into(),
+            topic: topic.into(),
             place: Some(Place { chain, tip, revision: self.chains[chain].chain.revision() }),
             pushed: 0,
             pushed_bytes: 0,
+            overflowed: false,
+            size,
         };
         self.subscriptions.live.insert(number, live);
         self.await_block(chain, self.next_news(&node.settings));
@@ -179,7 +204,7 @@ impl State {
         let named = first(&call.params);
         let id = named.as_ref().map(|id| id.as_str().map_or_else(|| id.to_string(), String::from));
         let Subscriptions { live, by_socket, .. } = &mut self.subscriptions;
-        let own = by_socket.entry(outbox.socket).or_default();
+        let own = &by_socket.entry(outbox.socket).or_default().by_id;
         let has_query = |number: &u64| named.is_none() || named == first(&live[number].subscription.call.params);
         let meant: Vec<u64> = match ids {
             IdStyle::Query => own.values().copied().filter(has_query).collect(),
@@ -192,6 +217,13 @@ impl State {
                 Err(Failure::new(-32603, "Internal error").with_data("subscription not found".into()))
             }
             (_, found) => Ok(Payload::json(&found)),
+        }
+    }
+
+    pub(super) fn overflow(&mut self, number: u64) {
+        if !std::mem::replace(&mut self.subscriptions.get(number).overflowed, true) {
+            self.schedule.add(self.now, Event::Eviction { subscription: number });
+            self.rescheduled.notify_one();
         }
     }
 

@@ -16,6 +16,8 @@ use bytes::Bytes;
 use chainsim_engine::{Millis, Object, Reset};
 use hyper::body::Incoming;
 use parking_lot::Mutex;
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 use staging::{Mode, Staged};
 use tonic::Status;
@@ -46,9 +48,18 @@ pub(crate) struct Cache {
 #[derive(Default)]
 struct State {
     staged: Staged,
-    calls: VecDeque<Value>,
+    calls: VecDeque<Logged>,
     /// Every call since the last reset, those that have left the log too.
     records_total: u64,
+}
+
+/// A row of the log, as text: as a tree it could take a hundred times the room.
+#[derive(Serialize)]
+#[serde(transparent)]
+struct Logged {
+    #[serde(skip)]
+    method: String,
+    row: Box<RawValue>,
 }
 
 impl Cache {
@@ -107,7 +118,7 @@ impl Cache {
             )
         };
         state.records_total += 1;
-        state.calls.push_back(json!({
+        let row = json!({
             "method": method,
             "chain_id": text("chain_id"),
             "request_hash": hash,
@@ -119,7 +130,8 @@ impl Cache {
             "key": if method == LOOKUP { key() } else { String::new() },
             "mode": state.staged.mode,
             "ts": (clock.epoch() + clock.now()).as_micros() as f64 / 1e6,
-        }));
+        });
+        state.calls.push_back(Logged { method: method.into(), row: to_raw_value(&row).expect("a row is JSON") });
         if state.calls.len() > server.model.history_max() {
             state.calls.pop_front();
         }

@@ -1,17 +1,25 @@
 //! The cache-sim's routes on the control port.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use bytes::Bytes;
 use serde_json::{Value, json};
 use tonic::Code;
 
-use super::{Cache, LOOKUP, NAME, State};
+use super::{Cache, LOOKUP, Logged, NAME, State};
 use crate::control::{Answer, Asked};
 use crate::{Server, grpc};
 
 const WRITE: &str = "/smartrouter.pairing.RelayerCache/SetRelay";
 const PROBE_WITHIN: Duration = Duration::from_secs(5);
+
+#[derive(serde::Serialize)]
+struct Log<'a> {
+    cache: &'a str,
+    count: usize,
+    calls: &'a VecDeque<Logged>,
+}
 
 impl Cache {
     pub(super) async fn control(&self, server: &Server, asked: &Asked) -> Option<Answer> {
@@ -28,7 +36,7 @@ impl Cache {
             (true, "") => return Some(Answer::ok(&self.summary())),
             (true, "calls") => {
                 let calls = &self.state.lock().calls;
-                return Some(Answer::ok(&json!({ "cache": NAME, "count": calls.len(), "calls": calls })));
+                return Some(Answer::ok(&Log { cache: NAME, count: calls.len(), calls }));
             }
             (false, "selftest-write") => return Some(self.selftest_write(server).await),
             (false, "entry") => match self.state.lock().staged.stage(&asked.body, server.options.style) {
@@ -50,7 +58,7 @@ impl Cache {
 
     fn summary(&self) -> Value {
         let State { staged, calls, .. } = &*self.state.lock();
-        let lookups = calls.iter().filter(|call| call["method"] == LOOKUP).count();
+        let lookups = calls.iter().filter(|call| call.method == LOOKUP).count();
         json!({
             "name": NAME,
             "mode": staged.mode,
@@ -79,7 +87,7 @@ impl Cache {
             Err(_) => return failed(502, "the write never reached the cache-sim: it timed out".into()),
         }
         let state = self.state.lock();
-        let recorded: Vec<_> = state.calls.iter().filter(|call| call["method"] == WRITE).collect();
+        let recorded: Vec<_> = state.calls.iter().filter(|call| call.method == WRITE).collect();
         if state.records_total <= before || recorded.is_empty() {
             return failed(500, "the cache-sim refused the write, but its log did not keep it".into());
         }

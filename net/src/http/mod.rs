@@ -4,6 +4,7 @@ mod body;
 mod cors;
 mod delivery;
 mod spellings;
+mod unsent;
 
 use std::convert::Infallible;
 use std::net::IpAddr;
@@ -15,7 +16,7 @@ pub(crate) use body::Body;
 use bytes::Bytes;
 use chainsim_engine::chain::PlainRest;
 use chainsim_engine::topology::{Interface, Transport};
-use chainsim_engine::{Arrival, Call, Request, Status};
+use chainsim_engine::{Arrival, Call, JsonSize, Request, Status};
 pub(crate) use delivery::{Message, add_headers, retry_after};
 use futures_util::FutureExt;
 use http::HeaderValue;
@@ -28,12 +29,12 @@ use serde_json::json;
 pub(crate) use spellings::Spellings;
 use tokio::io::{AsyncRead, AsyncWrite};
 
+use self::unsent::Unsent;
 use crate::link::{Link, Wire};
 use crate::surfaces::{Asked, GraphQl, JsonRpc, Rest, Surface, Tendermint};
 use crate::transport::{BoxFuture, Stream};
 use crate::{Server, grpc, websocket};
 
-pub(crate) const MAX_BODY_BYTES: usize = 16 << 20;
 const MAX_HEAD_BYTES: usize = 128 << 10;
 /// How long the rest of an oversized message is read and thrown away. Most clients send all before they read, and
 /// would otherwise meet a reset in place of the refusal.
@@ -53,6 +54,7 @@ pub(crate) struct Caller {
     json: OnceLock<HeaderValue>,
     /// HTTP/2 streams opened so far.
     streams: AtomicU32,
+    unsent: Unsent,
 }
 
 /// Serves one connection to a provider.
@@ -61,7 +63,8 @@ pub(crate) async fn serve(server: Server, endpoint: usize, stream: Stream, peer:
     let (at, plain_rest) =
         (topology.endpoints[endpoint], topology.chains[topology.provider_at(endpoint).chain].plain_rest);
     Link::run(server, endpoint, stream, peer, async move |link, wire| {
-        let caller = Arc::new(Caller { link, plain_rest, json: OnceLock::new(), streams: AtomicU32::new(0) });
+        let (json, streams, unsent) = Default::default();
+        let caller = Arc::new(Caller { link, plain_rest, json, streams, unsent });
         match (at.transport, at.interface) {
             (Transport::Ws, _) => websocket::serve(caller, wire).await,
             (_, Interface::JsonRpc) => speak(wire, move |request| exchange::<JsonRpc>(caller.clone(), request)).await,
@@ -123,15 +126,16 @@ async fn speak_boxed<B: ReplyBody>(
 
 /// A request's whole body, or the reply that refuses it.
 pub(crate) async fn read_body(mut body: Incoming) -> Result<Bytes, (u16, String)> {
-    if hyper::body::Body::size_hint(&body).lower() <= MAX_BODY_BYTES as u64 {
-        match Limited::new(&mut body, MAX_BODY_BYTES).collect().await {
-            Ok(whole) => return Ok(whole.to_bytes()),
+    if hyper::body::Body::size_hint(&body).lower() <= JsonSize::MAX_BYTES as u64 {
+        match Limited::new(&mut body, JsonSize::MAX_BYTES).collect().await.map(|whole| whole.to_bytes()) {
+            Ok(whole) if JsonSize::allows(&whole) => return Ok(whole),
+            Ok(_) => {}
             Err(error) if error.is::<LengthLimitError>() => {}
             Err(error) => return Err((400, format!("the request's body cannot be read: {error}"))),
         }
     }
     tokio::spawn(tokio::time::timeout(LINGER, async move { while let Some(Ok(_)) = body.frame().await {} }));
-    Err((413, format!("a request's body is at most {} MiB", MAX_BODY_BYTES >> 20)))
+    Err((413, format!("a request's body is {}", JsonSize::LIMIT)))
 }
 
 /// One request and its reply.
@@ -145,8 +149,12 @@ async fn exchange<S: Surface>(caller: Arc<Caller>, request: http::Request<Incomi
     }
     let mut pending = Pending { link, arrival: Some(Arrival { endpoint, headers, ..Arrival::default() }) };
     let body = pending.read(body).await;
+    let unsent = Some(&caller.unsent).filter(|_| head.version == http::Version::HTTP_2);
+    if let Some(unsent) = unsent {
+        unsent.room().await;
+    }
     let mut arrival = pending.arrival.take().unwrap_or_default();
-    let (response, message) = match body {
+    let (response, mut message) = match body {
         Ok(body) => {
             let decoded = S::decode(&Asked {
                 head: &head,
@@ -166,6 +174,9 @@ async fn exchange<S: Surface>(caller: Arc<Caller>, request: http::Request<Incomi
             (response, Some(Message::json(status, &json!({ "error": why }))))
         }
     };
+    if let (Some(unsent), Some(message)) = (unsent, &mut message) {
+        message.body = unsent.count(std::mem::take(&mut message.body));
+    }
     caller.deliver(head, response, message, S::CUT_BODY, busy).await
 }
 
@@ -202,8 +213,8 @@ impl Pending<'_> {
         let model = &self.link.server.model;
         arrival.admission = model.admit(arrival.endpoint, &arrival.headers);
         let down = arrival.admission.as_ref().is_none_or(|admission| admission.down);
-        let patience =
-            async { if down { tokio::time::sleep(BODY_GRACE).await } else { model.clock().sleep(BODY_TIMEOUT).await } };
+        // Not on the model's clock: an advance of a manual one says nothing of how slow a client is.
+        let patience = tokio::time::sleep(if down { BODY_GRACE } else { BODY_TIMEOUT });
         tokio::select! {
             biased;
             body = reading => body,

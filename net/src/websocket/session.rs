@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use chainsim_engine::faults::{DropAt, Faults};
-use chainsim_engine::{Arrival, Headers, Intent, Outbox, Outcome, Push, Request, Response};
+use chainsim_engine::{Arrival, Headers, Intent, JsonSize, Outbox, Outcome, Push, Request, Response};
 use futures_util::{FutureExt, SinkExt, StreamExt};
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
@@ -20,7 +20,7 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 
 use super::dialect;
 use crate::Style;
-use crate::http::{LINGER, MAX_BODY_BYTES};
+use crate::http::LINGER;
 use crate::link::{Busy, Ending, Link};
 use crate::surfaces::{JsonRpc, encode};
 
@@ -51,7 +51,7 @@ impl From<Error> for Ended {
 
 pub(super) async fn run(link: &Arc<Link>, upgraded: Upgraded, headers: Headers) {
     let buffers = WebSocketConfig::default().read_buffer_size(8 << 10).write_buffer_size(32 << 10);
-    let limits = buffers.max_message_size(Some(MAX_BODY_BYTES));
+    let limits = buffers.max_message_size(Some(JsonSize::MAX_BYTES));
     let socket = WebSocketStream::from_raw_socket(TokioIo::new(upgraded), Role::Server, Some(limits)).await;
     let (pushes, queue) = mpsc::unbounded_channel();
     let outbox = Outbox { socket: link.server.next_serial(), headers, pushes };
@@ -112,7 +112,9 @@ impl Session<'_> {
             Err(Error::Capacity(_)) => return Err(self.refuse_oversized().await),
             Err(_) => return Err(Ended),
         };
-        if self.style == Style::Classic && serde_json::from_slice::<IgnoredAny>(&text).is_err() {
+        if !JsonSize::allows(&text) {
+            return Err(self.refuse_oversized().await);
+        } else if self.style == Style::Classic && serde_json::from_slice::<IgnoredAny>(&text).is_err() {
             return Ok(None);
         }
         let (mut request, shape) = JsonRpc::read(&text, self.style);
@@ -172,14 +174,14 @@ impl Session<'_> {
     }
 
     async fn refuse_oversized(&mut self) -> Ended {
-        self.close(CloseCode::Size, "a message is at most 16 MiB").await;
+        self.close(CloseCode::Size, &format!("a message is {}", JsonSize::LIMIT)).await;
         let stream = self.socket.get_mut();
         let _ = stream.shutdown().await;
         let _ = tokio::time::timeout(LINGER, tokio::io::copy(stream, &mut tokio::io::sink())).await;
         Ended
     }
 
-    async fn close(&mut self, code: CloseCode, reason: &'static str) -> Ended {
+    async fn close(&mut self, code: CloseCode, reason: &str) -> Ended {
         let _ = self.socket.close(Some(CloseFrame { code, reason: reason.into() })).await;
         Ended
     }

@@ -21,6 +21,13 @@ pub struct Filters {
     made: u64,
 }
 
+impl Filters {
+    /// Ids go on from where they were, or a client that still polls an old filter would take a new one's changes.
+    pub fn emptied(&self) -> Self {
+        Self { by_id: BTreeMap::new(), made: self.made }
+    }
+}
+
 pub struct Filter {
     node: (usize, usize),
     interest: Interest,
@@ -38,6 +45,7 @@ impl Node<'_> {
     pub(super) fn new_filter(&mut self, interest: Interest) -> Answer {
         let (view, filters) = (self.view, &mut self.eth.filters);
         if filters.by_id.len() >= MAX_FILTERS {
+            view.look_through(MAX_FILTERS as u64);
             let longest = view.quirks::<Quirks>().filter_timeout_ms.max(Quirks::FILTER_TIMEOUT_MS);
             filters.by_id.retain(|_, filter| view.now - filter.polled_at < longest);
         }
@@ -76,9 +84,11 @@ impl Node<'_> {
         let (view, mut filter) = (self.view, self.take_filter(id)?);
         let follows_blocks = !matches!(filter.interest, Interest::Pending { .. });
         let change = follows_blocks.then(|| view.change_since(&filter.heard)).flatten();
-        if change.is_some_and(|change| change.blocks() > MAX_RANGE) {
+        let blocks = change.map_or(0, Change::blocks);
+        if blocks > MAX_RANGE || !(follows_blocks || self.eth.pool.remembers(filter.revision)) {
             return Err(not_found());
         }
+        view.look_through(blocks);
         let mut changes = Vec::new();
         for news in change.into_iter().flat_map(Change::news).chain([News::Since(filter.revision)]) {
             let chain = if let News::Orphaned(_) = news { &filter.heard } else { &view.tip };
@@ -92,8 +102,8 @@ impl Node<'_> {
                 return Err(not_found());
             }
         }
-        if change.is_some() {
-            filter.heard = view.tip.clone();
+        if let Some(change) = change {
+            filter.heard = change.leads_to(&view.tip);
         }
         (filter.revision, filter.polled_at) = (self.eth.pool.revision(), view.now);
         self.eth.filters.by_id.insert(id.into(), filter);

@@ -61,7 +61,7 @@ impl<'a> Search<'a> {
         }
         let sent = self.eth.ledger.sent_in(id).iter().enumerate();
         // Passing over a seeded transfer costs a hundredth of making one.
-        self.view.look_through((1 + sent.len() + seeded_logs / 100) as u64);
+        self.view.look_through((sent.len() + seeded_logs / 100) as u64);
         let logged = sent.filter_map(|(at, executed)| Some((at, &executed.tx, executed.log.as_ref()?)));
         for (logs_before, (at, tx, log)) in logged.enumerate() {
             if self.filter.matches(log.address, log.topics()) {
@@ -162,7 +162,8 @@ impl Node<'_> {
         let Some(indexed) = indexed_through(view, to) else { return reply([(); 0]) };
 
         let results = Cap::new(Limit::Results, quirks.logs_max_results, "logs_max_results", MAX_RESULTS);
-        let heights = (from..=last.min(indexed)).filter(|&height| self.serves(height) && view.has_indexed(height));
+        let heights = (from..=last.min(indexed)).inspect(|_| view.look_through(1));
+        let heights = heights.filter(|&height| self.serves(height) && view.has_indexed(height));
         let (mut search, mut logs, mut count) = (Search::new(self.eth, view, &lineage, filter), Writer::new(), 0);
         logs.list(|out| {
             for height in heights {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use alloy_consensus::Transaction;
 use alloy_primitives::{Address, B256};
-use chainsim_engine::chain::{Answer, Failure, Payload};
+use chainsim_engine::chain::{Answer, Failure, Payload, Tip};
 use serde_json::json;
 
 use super::json::{self, TxJson};
@@ -64,11 +64,15 @@ impl Node<'_> {
     }
 
     pub(super) fn nonce(&self, account: Address, place: Place) -> Result<u64, Failure> {
-        let pool = &self.eth.pool;
-        match place {
-            Place::Tag(Tag::Pending) => self.with_state(place, |state| pool.next_nonce(account, state)),
-            _ => self.with_state(place, |state| state.nonce(account)),
+        if place != Place::Tag(Tag::Pending) {
+            return self.with_state(place, |state| state.nonce(account));
         }
+        let (eth, track) = (&*self.eth, self.view.track);
+        let next_after = |tip: &Tip| eth.pool.next_nonce(account, &eth.state(track, tip));
+        // What was sent and is in a block that this node lacks, to this node still waits.
+        let ahead = Some(track.tip_at(self.view.now)).filter(|tip| tip.id() != self.view.tip.id());
+        let ahead = ahead.filter(|tip| eth.ledger.has_sent(account, tip));
+        Ok(next_after(&self.view.tip).max(ahead.as_ref().map_or(0, next_after)))
     }
 
     /// The pool's two parts, `pending` and `queued`: their sizes, or their transactions by sender and nonce.

@@ -148,3 +148,30 @@ fn a_bad_chosen_log_is_refused() {
     }
     assert_eq!(world.call("txpool_status", json!([]))["pending"], "0x0");
 }
+
+#[test]
+fn a_filter_from_before_a_reset_takes_nothing_from_a_new_one() {
+    let world = world();
+    let old = json!([world.call("eth_newBlockFilter", json!([]))]);
+    world.reset();
+    let new = json!([world.call("eth_newBlockFilter", json!([]))]);
+    world.advance(1);
+    assert_error(world.error("eth_getFilterChanges", old), -32000, "filter not found");
+    assert_eq!(items(&world.call("eth_getFilterChanges", new)).len(), 1);
+}
+
+#[test]
+fn a_filter_of_pending_transactions_is_forgotten_before_it_would_miss_one() {
+    let world = world();
+    let emit = |count| (0..count).for_each(|_| _ = world.command("log", json!({ "address": BOB })).unwrap());
+    let filter = || json!([world.call("eth_newPendingTransactionFilter", json!([]))]);
+    let early = filter();
+    emit(1);
+    let late = filter();
+    for _ in 0..100 {
+        emit(100);
+        world.advance(1);
+    }
+    assert_eq!(items(&world.call("eth_getFilterChanges", late)).len(), 10_000);
+    assert_error(world.error("eth_getFilterChanges", early), -32000, "filter not found");
+}

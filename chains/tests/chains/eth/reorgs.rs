@@ -84,3 +84,23 @@ fn a_late_backend_lists_a_transaction_whose_receipt_is_from_another_block() {
     assert_eq!(number(&receipt["blockNumber"]), START + 2);
     assert_eq!(world.call("eth_getBlockByHash", json!([receipt["blockHash"], false])), Value::Null);
 }
+
+#[test]
+fn a_provider_that_has_fallen_back_withdraws_only_what_a_reorg_replaced() {
+    for (announce_reorgs, expected) in [(true, vec![(5, true), (5, false)]), (false, Vec::new())] {
+        let world = World::new(json!({ "kind": "eth", "token_transfers_per_block": 1 }));
+        world.advance(5);
+        let mut logs = world.subscribe("p:1", "eth_subscribe", json!(["logs"])).unwrap();
+        let filter = json!([world.call("eth_newFilter", json!([{}]))]);
+        let poll = || items(&world.call("eth_getFilterChanges", filter.clone())).to_vec();
+        world.set("p:1", json!({ "blocks_behind": 3, "announce_reorgs": announce_reorgs }));
+        world.reorg(1);
+        let mut polled = poll();
+        world.set("p:1", json!({ "blocks_behind": 0 }));
+        polled.extend(poll());
+        for heard in [logs.heard(), polled] {
+            let story = heard.iter().map(|log| (number(&log["blockNumber"]) - START, log["removed"] == true));
+            assert_eq!(story.collect::<Vec<_>>(), expected);
+        }
+    }
+}

@@ -211,3 +211,32 @@ fn a_reset_forgets_what_was_sent() {
     assert_eq!(items(&block(&world, START + 1)["transactions"]).len(), 3);
     assert_eq!((receipt(&world, &hash), nonce(&world, "pending")), (Value::Null, 0));
 }
+
+#[test]
+fn a_provider_that_lacks_a_transactions_block_counts_it_as_pending() {
+    for lag in [json!({ "blocks_behind": 2 }), json!({ "stalled": true }), json!({ "fork_depth": 1 })] {
+        let world = world();
+        world.set("p:1", lag);
+        for value in ["0x1", "0x2"] {
+            world.call("eth_sendTransaction", json!([{ "from": ALICE, "to": STRANGER, "value": value }]));
+            world.advance(1);
+        }
+        assert_eq!([nonce(&world, "latest"), nonce(&world, "pending")], [0, 2]);
+        assert_eq!(world.ask("p:2", "eth_getBalance", json!([STRANGER])).unwrap(), "0x3");
+        let seeded = |block| world.call("eth_getTransactionCount", json!([format!("0x{}", "41".repeat(20)), block]));
+        world.advance(100);
+        assert_eq!(seeded("pending"), seeded("latest"));
+    }
+}
+
+#[test]
+fn a_delayed_transaction_is_announced_when_its_time_comes() {
+    let world = world();
+    world.set("p:1", json!({ "tx_fate": "delay", "tx_delay_ms": 1000 }));
+    let mut pending = world.subscribe("p:2", "eth_subscribe", json!(["newPendingTransactions"])).unwrap();
+    let hash = pay(&world, json!({}));
+    world.wait(999);
+    assert!(pending.heard().is_empty());
+    world.wait(1);
+    assert_eq!(pending.heard(), [hash]);
+}

@@ -119,3 +119,10 @@ fn a_late_index_gives_no_logs_for_a_block_whose_bloom_has_some() {
     world.advance(1);
     assert_eq!(items(&world.call("eth_getLogs", query)).len(), 2);
 }
+
+#[test]
+fn gaps_may_overlap_and_come_in_any_order() {
+    let world = world();
+    world.set("p:1", json!({ "missing_blocks": [[9, 9], [3, 4], [2, 6], [5, 5], [6, 7]] }));
+    assert_eq!((0..=10).filter(|&height| !block(&world, height).is_null()).collect::<Vec<_>>(), [0, 1, 8, 10]);
+}
