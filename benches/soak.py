@@ -8,6 +8,7 @@ import json
 import os
 import random
 import socket
+import statistics
 import struct
 import subprocess
 import tempfile
@@ -20,6 +21,7 @@ from urllib.parse import urlsplit
 from harness import CHAINSIM, Server, chainsim, fetch, heading, row, rpc
 
 SECONDS = int(os.environ.get("SOAK_SECONDS", "600"))
+SAMPLES = 600
 BLOCK = {"method": "eth_getBlockByNumber", "params": ["latest", True]}
 # Each pool's kind of chain, its interface, and a call.
 POOLS: dict[str, tuple[str, str, Any]] = {
@@ -96,7 +98,7 @@ def misbehave(server: Server, stop: threading.Event) -> None:
 
 def main() -> None:
     with tempfile.TemporaryFile() as log, chainsim(world(), stderr=log) as server:
-        descriptors, megabytes, stop = server.process.num_fds(), [], threading.Event()
+        descriptors, samples, stop = server.process.num_fds(), [], threading.Event()
         threads = [threading.Thread(target=work, args=(server, stop)) for work in (change_faults, misbehave)]
         with tempfile.NamedTemporaryFile("w") as file:
             json.dump(load(server), file)
@@ -105,9 +107,9 @@ def main() -> None:
             with subprocess.Popen(command, stdout=subprocess.PIPE) as run:
                 for thread in threads:
                     thread.start()
-                for _ in range(10):
-                    time.sleep(SECONDS / 10)
-                    megabytes.append(round(server.megabytes()))
+                for _ in range(SAMPLES):
+                    time.sleep(SECONDS / SAMPLES)
+                    samples.append((round(server.megabytes()), server.process.num_fds()))
                 assert all(thread.is_alive() for thread in threads)
                 stop.set()
                 clients = json.loads(run.communicate()[0])["clients"]
@@ -126,7 +128,10 @@ def main() -> None:
         row("Calls received", [f"{sum(own['total_calls'] for own in stats.values()):,}"])
         row("Sent to the first providers, and counted by them", [f"{sent:,} and {counted:,}"])
         row("Descriptors before and after", [f"{descriptors} and {left}"])
-        row("Megabytes, at each tenth", [", ".join(map(str, megabytes))])
+        tenths = (samples[first : first + SAMPLES // 10] for first in range(0, SAMPLES, SAMPLES // 10))
+        medians = (statistics.median_low(megabytes for megabytes, _ in tenth) for tenth in tenths)
+        row("Megabytes: the median of each tenth", [", ".join(map(str, medians))])
+        row("The most megabytes, and the descriptors then", ["{} and {}".format(*max(samples))])
         row("Panics", [panics])
         assert (sent, descriptors, panics) == (counted, left, 0)
 
