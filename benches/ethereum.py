@@ -30,9 +30,10 @@ LOGGING = "0x60016002600360206000a3"
 
 
 def fill_like(ours: Server, theirs: Server) -> None:
-    """Gives anvil's newest block as many transactions as ours, so that their replies are of a size."""
-    for _ in result(ours.url, "eth_getBlockByNumber", "latest", False)["transactions"]:
-        result(theirs.url, "eth_sendTransaction", {"from": SENDER, "data": LOGGING})
+    """Gives anvil's newest block as many transactions and logs as ours, so that their replies are of a size."""
+    for receipt in result(ours.url, "eth_getBlockReceipts", "latest"):
+        work = {"data": LOGGING} if receipt["logs"] else {"to": SENDER}
+        result(theirs.url, "eth_sendTransaction", {"from": SENDER} | work)
     result(theirs.url, "evm_mine")
 
 

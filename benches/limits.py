@@ -1,4 +1,4 @@
-"""Input past each limit on size, given to a process that has 1 GiB of memory and 10 s of CPU. Linux only."""
+"""Input past each limit on size, given to a process that has 2 GiB of memory and 10 s of CPU. Linux only."""
 
 import json
 import os
@@ -17,7 +17,8 @@ from harness import CHAINSIM, Server, chainsim, heading, row, rpc
 from soak import UPGRADE
 
 MIB = 1 << 20
-CAPS = {resource.RLIMIT_DATA: 1024 * MIB, resource.RLIMIT_CPU: 10}
+# The allocator reserves half of this as it starts.
+CAPS = {resource.RLIMIT_DATA: 2048 * MIB, resource.RLIMIT_CPU: 10}
 BUSY = {
     "chains": {"eth": {"kind": "eth", "token_transfers_per_block": 500, "ether_transfers_per_block": 500}},
     "pools": {"eth": {"chain": "eth", "providers": 1}},
@@ -81,8 +82,9 @@ def main() -> None:
     logs = {"fromBlock": "0x1", "toBlock": hex(100_000)}
     request("A body of 160 MiB", partial(post, b" " * 160 * MIB), "at most 16 MiB")
     request("A WebSocket frame of 160 MiB", partial(frame, 160 * MIB), "at most 16 MiB")
-    request("A call nested 8 million deep", partial(post, b'{"params":' + b"[" * 8_000_000), "parse error")
-    request("A batch of 5 million", partial(post, b"[" + b"{}," * 5_000_000 + b"{}]"), "at most 10000 calls")
+    request("A call of 5 million values", partial(post, rpc("a", *[0] * 5_000_000)), "a million JSON values")
+    request("A call nested 900,000 deep", partial(post, b'{"params":' + b"[" * 900_000), "parse error")
+    request("A batch of 400,000", partial(post, [{}] * 400_000), "at most 10000 calls")
     request(
         "A batch of 10,000 blocks of 1,000 transactions",
         partial(post, each_block("eth_getBlockByNumber", True)),
