@@ -50,6 +50,8 @@ def requests(server: Server) -> dict[str, Any]:
         "`eth_getTransactionByHash`": rpc("eth_getTransactionByHash", transaction),
         "`eth_getTransactionReceipt`": rpc("eth_getTransactionReceipt", transaction),
         "`eth_getLogs`, one block": rpc("eth_getLogs", {"blockHash": block["hash"]}),
+        "`eth_call`": rpc("eth_call", {"from": SENDER, "to": SENDER}, "latest"),
+        "`eth_feeHistory`": rpc("eth_feeHistory", "0x1", "latest", [25, 75]),
         "A batch of 100 `eth_blockNumber`": [rpc("eth_blockNumber") | {"id": n} for n in range(100)],
     }
 

@@ -1,4 +1,4 @@
-"""Ethereum's heavier methods beside anvil: long log queries, full blocks, calls and traces."""
+"""Ethereum's heavier methods beside anvil: long log queries, full blocks, traces and sending."""
 
 from collections.abc import Callable
 from functools import partial
@@ -60,8 +60,6 @@ def main() -> None:
             "Its receipts": rpc("eth_getBlockReceipts", "latest"),
             "Its traces": rpc("trace_block", "latest"),
             "Its logs": rpc("eth_getLogs", {}),
-            "`eth_call`": rpc("eth_call", {"from": SENDER, "to": SENDER}, "latest"),
-            "`eth_feeHistory`": rpc("eth_feeHistory", "0x1", "latest", [25, 75]),
         }.items():
             race(name, ours, theirs, request, request)
     with chainsim(scenario(2, 1)) as ours, anvil() as theirs:
