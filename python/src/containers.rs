@@ -1,12 +1,12 @@
-//! Dicts, lists and sets in storage, with only the operations that the chain has.
+//! Dicts, lists and sets in storage, with only the operations that the chain has. A test may also list them.
 
 use nanosim::{End, Env, Place, Type, Value};
 use parking_lot::Mutex;
 use pyo3::exceptions::{PyKeyError, PyNotImplementedError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
+use pyo3::types::{PyDict, PyIterator, PyList, PyTuple};
 
-use crate::convert::to_value;
+use crate::convert::{from_value, to_value};
 use crate::errors::OrRaise;
 use crate::scope::Scope;
 use crate::{Object, fuel, imported};
@@ -52,8 +52,21 @@ impl Stored {
         Err(PyNotImplementedError::new_err(format!("the chain cannot {operation} the stored `{}`", self.place.field())))
     }
 
-    fn repr(&self) -> String {
-        format!("<{} in `{}`>", self.place.ty, self.place.field())
+    fn keys<'py>(&self, py: Python<'py>) -> PyResult<Vec<Object<'py>>> {
+        if self.env().is_in_call() {
+            return self.lacks("iterate over");
+        }
+        let (keys, ty) =
+            (self.scope().current()?.keys(&self.place).or_raise()?, self.place.entry_types().or_raise()?.0);
+        keys.iter().map(|key| from_value(py, ty, key)).collect()
+    }
+
+    /// A test sees the contents, so that a failed assertion shows them.
+    fn repr<'py, T>(&self, contents: impl FnOnce() -> PyResult<Bound<'py, T>>) -> PyResult<String> {
+        match self.env().is_in_call() {
+            true => Ok(format!("<{} in `{}`>", self.place.ty, self.place.field())),
+            false => contents()?.into_any().repr()?.extract(),
+        }
     }
 
     fn is(&self, other: &Object) -> bool {
@@ -83,6 +96,14 @@ fn for_each<'py>(items: &Object<'py>, mut work: impl FnMut(&Object<'py>) -> PyRe
 
 #[pyclass(frozen, mapping, module = "chainsim._native")]
 struct StoredDict(Stored);
+
+impl StoredDict {
+    fn contents<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let dict = PyDict::new(py);
+        self.0.keys(py)?.iter().try_for_each(|key| dict.set_item(key, self.__getitem__(key)?))?;
+        Ok(dict)
+    }
+}
 
 #[pymethods]
 impl StoredDict {
@@ -154,12 +175,24 @@ impl StoredDict {
         Ok(true)
     }
 
-    fn __iter__(&self) -> PyResult<()> {
-        self.0.lacks("iterate over")
+    fn __iter__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyIterator>> {
+        PyList::new(py, self.0.keys(py)?)?.try_iter()
     }
 
-    fn __repr__(&self) -> String {
-        self.0.repr()
+    fn keys<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        self.contents(py)?.call_method0("keys")
+    }
+
+    fn values<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        self.contents(py)?.call_method0("values")
+    }
+
+    fn items<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        self.contents(py)?.call_method0("items")
+    }
+
+    fn __repr__(&self, py: Python) -> PyResult<String> {
+        self.0.repr(|| self.contents(py))
     }
 }
 
@@ -254,8 +287,8 @@ impl StoredList {
         Ok(true)
     }
 
-    fn __repr__(&self) -> String {
-        self.0.repr()
+    fn __repr__(this: &Bound<Self>) -> PyResult<String> {
+        this.get().0.repr(|| this.py().get_type::<PyList>().call1((this,)))
     }
 }
 
@@ -280,6 +313,12 @@ impl Items {
 
 #[pyclass(frozen, module = "chainsim._native")]
 struct StoredSet(Stored);
+
+impl StoredSet {
+    fn contents<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        imported!(py, "chainsim.nano.ordered", "Set")?.call1((self.0.keys(py)?,))
+    }
+}
 
 #[pymethods]
 impl StoredSet {
@@ -337,11 +376,16 @@ impl StoredSet {
         Ok(true)
     }
 
-    fn __iter__(&self) -> PyResult<()> {
-        self.0.lacks("iterate over")
+    /// On the chain a stored set equals only itself.
+    fn __eq__(&self, other: &Object) -> PyResult<bool> {
+        Ok(self.0.is(other) || !self.0.env().is_in_call() && self.contents(other.py())?.eq(other)?)
     }
 
-    fn __repr__(&self) -> String {
-        self.0.repr()
+    fn __iter__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyIterator>> {
+        self.contents(py)?.try_iter()
+    }
+
+    fn __repr__(&self, py: Python) -> PyResult<String> {
+        self.0.repr(|| self.contents(py))
     }
 }

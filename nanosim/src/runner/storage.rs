@@ -26,13 +26,18 @@ pub struct Place {
 }
 
 impl Place {
+    /// The types of a dict's keys and values. A set's members are keys to `None`.
+    pub fn entry_types(&self) -> Result<(&Type, Type)> {
+        match &self.ty {
+            Type::Dict(entry) => Ok((&entry.0, entry.1.clone())),
+            Type::Set(member) => Ok((member, Type::None)),
+            other => ErrorKind::Type.fail(format!("{other} has no keys")),
+        }
+    }
+
     /// The place of a dict's value, or of a set's member.
     pub fn entry(&self, key: &Value) -> Result<Place> {
-        let (key_type, ty) = match &self.ty {
-            Type::Dict(entry) => (&entry.0, entry.1.clone()),
-            Type::Set(member) => (&**member, Type::None),
-            other => return ErrorKind::Type.fail(format!("{other} has no keys")),
-        };
+        let (key_type, ty) = self.entry_types()?;
         let mut child = self.key.child();
         key_type
             .encode(key, &mut child.0)
@@ -246,6 +251,20 @@ impl Env {
         let mut machine = self.storage(true)?;
         machine.delete(entry)?;
         machine.resize(container, -1).map(|()| true)
+    }
+
+    /// A dict's keys or a set's members, sorted. It searches all storage, and the chain has nothing like it.
+    pub fn keys(&self, container: &Place) -> Result<Vec<Value>> {
+        if self.is_in_call() {
+            return ErrorKind::Misuse.fail(format!("a call cannot list what `{}` holds", container.field()));
+        }
+        let (ty, prefix, machine) = (container.entry_types()?.0, container.key.child(), self.storage(false)?);
+        let stored = machine.state.storage.iter().filter(|(number, ..)| *number == self.number);
+        // What lies inside an entry has more bytes after the key, and so does not decode.
+        let mut keys: Vec<_> =
+            stored.filter_map(|(_, path, _)| ty.decode(path.strip_prefix(prefix.path())?).ok()).collect();
+        keys.sort();
+        Ok(keys)
     }
 
     /// The place of a list's item. A negative index counts from the back.

@@ -35,6 +35,11 @@ impl Env {
         Ok(Self { runner: runner.clone(), contract, number, access: Access::Outside { writable } })
     }
 
+    /// False for one from [`Runner::inspect`] or [`Runner::tamper`].
+    pub fn is_in_call(&self) -> bool {
+        matches!(self.access, Access::Call { .. })
+    }
+
     pub(super) fn frame(&self, machine: &Machine) -> Result<Frame> {
         match (self.access, machine.tx.stack.last()) {
             (Access::Call { serial }, Some(frame)) if frame.serial == serial => Ok(*frame),
