@@ -306,6 +306,7 @@ def test_signatures_are_really_checked(nano):
     probe, other = (nano.deploy(Probe, caller="alice") for _ in range(2))
     oracle = Key("oracle")
     signed = oracle.sign(probe.contract_id, str, "heads")
+    assert signed == Key("oracle").sign(probe.contract_id, str, "heads")
     assert probe.signed_by(signed, oracle.script)
     assert not probe.signed_by(signed, Key("mallory").script)
     assert not other.signed_by(signed, oracle.script)
