@@ -75,10 +75,13 @@ def test_a_file_must_export_a_blueprint(write):
         load_blueprint(write("sample.py", sample().replace("@export\n", "")))
 
 
-def test_a_bom_and_crlf_change_nothing(nano, blueprints, tmp_path):
+def test_a_bom_and_crlf_run_the_same_and_check_warns_of_the_bom(nano, blueprints, tmp_path, python):
     path = tmp_path / "counter.py"
     path.write_bytes(b"\xef\xbb\xbf" + (blueprints / "counter.py").read_bytes().replace(b"\n", b"\r\n"))
     assert nano.deploy(path, caller="alice").add(2, caller="alice") == 2
+    checked = python("-m", "chainsim", "check", path)
+    assert checked.returncode == 0
+    assert re.fullmatch(r".*:1: warning: the chain refuses a byte order mark.*\n.*: ok\n", checked.stdout)
 
 
 def test_only_check_minds_the_size(nano, write, python, blueprints):

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import codecs
 import importlib.machinery
 import os
 import sys
@@ -134,10 +135,14 @@ def compile_file(file: str | os.PathLike[str]) -> _native.Compiled:
 
 
 def review(file: str) -> tuple[list[str], list[str]]:
-    """What keeps a file from working on the chain, and warnings of methods that only its own code can call."""
+    """What keeps a file from working on the chain, and warnings of what may."""
     path = Path(file)
-    faults = [f"{file}: {fault}" for fault in rules.size_faults(path.read_bytes())]
+    content = path.read_bytes()
+    faults = [f"{file}: {fault}" for fault in rules.size_faults(content)]
     warnings: list[str] = []
+    # Only a warning, since the tool that publishes the file may drop the mark.
+    if content.startswith(codecs.BOM_UTF8):
+        warnings.append(f"{file}:1: warning: the chain refuses a byte order mark: save the file as UTF-8 without one")
     try:
         cls = exported(run_source(read_source(path), file))
     except (OCBInvalidScript, BlueprintSyntaxError) as error:
