@@ -20,7 +20,7 @@ def _test(args: Sequence[str]) -> int:
         "python_files=test*.py *_test.py *_tests.py",
     ]
     status = pytest.main([*defaults, *args])
-    return {pytest.ExitCode.OK: 0, pytest.ExitCode.TESTS_FAILED: 1}.get(pytest.ExitCode(status), 2)
+    return int(status) if status in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED) else 2
 
 
 def _check(args: Sequence[str]) -> int:

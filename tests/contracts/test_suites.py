@@ -106,6 +106,42 @@ def test_hathorlibs_names_give_the_simulator(write, python):
     assert ran.returncode == 0, ran.stdout
 
 
+def test_a_test_gets_the_same_keys_alone_as_after_others(write, python):
+    write(
+        "tests.py",
+        """
+        from hathor.wallet import KeyPair
+        from hathor_tests.nanocontracts.blueprints.unittest import BlueprintTestCase
+
+        class TestKeys(BlueprintTestCase):
+            def test_first(self):
+                print("\\nkeys", KeyPair.create(b"").address, KeyPair.create(b"").address)
+
+            test_second = test_first
+        """,
+    )
+
+    def keys(*options):
+        lines = python("-m", "chainsim", "test", "-s", *options).stdout.splitlines()
+        return [key for line in lines if line.startswith("keys ") for key in line.split()[1:]]
+
+    both = keys()
+    assert len(set(both)) == 4
+    assert keys("-k", "second") == both[2:]
+
+
+def test_any_other_end_exits_with_2(write, python):
+    write("tests.py", "import pytest\ndef test_stop(): pytest.exit('enough', returncode=42)")
+    ran = python("-m", "chainsim", "test")
+    assert (ran.returncode, ran.stderr) == (2, "")
+
+
+def test_a_module_that_only_the_real_package_has_is_named(write, python):
+    write("tests.py", "from hathorlib.nanocontracts.simulator import NanoSimulatorBuilder")
+    ran = python("-m", "chainsim", "test")
+    assert "stands in for hathorlib, and has no hathorlib.nanocontracts.simulator" in ran.stdout
+
+
 def test_a_missing_blueprint_is_named(write, python):
     write("tests.py", SUITE)
     ran = python("-m", "chainsim", "test")

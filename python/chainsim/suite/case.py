@@ -64,7 +64,8 @@ class BlueprintTestCase(unittest.TestCase):
     def setUp(self) -> None:
         super().setUp()
         # Seeded by the test's name, so that it draws the same ids alone as in any run.
-        self.rng = random.Random(f"{type(self).__name__}.{self._testMethodName}")
+        node.KeyPair.test = f"{type(self).__name__}.{self._testMethodName}"
+        self.rng = random.Random(node.KeyPair.test)
         self.clock = self.reactor = node.Clock()
         self.now = int(self.clock.seconds())
         self.log = node.Log()

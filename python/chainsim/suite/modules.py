@@ -109,8 +109,14 @@ class NodeModules(MetaPathFinder, Loader):
         if fullname in _MODULES:
             return ModuleSpec(fullname, self, is_package=True)
         package, _, name = fullname.rpartition(".")
-        if package not in _AUTHORS_PACKAGES:
+        if package not in _MODULES:
             return None
+        if package not in _AUTHORS_PACKAGES:
+            raise ModuleNotFoundError(
+                f"`chainsim test` stands in for {fullname.split('.')[0]}, and has no {fullname}: "
+                "run tests that need the real package with pytest",
+                name=fullname,
+            )
         for folder in self.folders:
             beside = folder / f"{name}.py"
             found = [beside] if beside.is_file() else list(_files_named(beside.name, folder))

@@ -1,10 +1,10 @@
 """The few parts of a node that blueprint suites reach for."""
 
 import hashlib
-import itertools
 import logging
+from collections import Counter
 from collections.abc import Callable
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from chainsim import _native
 from chainsim.nano.signatures import Key, compressed, input_script, output_script
@@ -100,7 +100,9 @@ class TxStorage:
 class KeyPair:
     """A real key, unencrypted: passwords are ignored."""
 
-    _numbers = itertools.count()
+    test: ClassVar[str] = ""
+    """The running test. Its keys follow from its name, and not from which tests ran before."""
+    _created: ClassVar[Counter[str]] = Counter()
 
     def __init__(self, name: str) -> None:
         self._key = Key(name)
@@ -108,7 +110,8 @@ class KeyPair:
 
     @classmethod
     def create(cls, password: bytes | None) -> Self:
-        return cls(f"wallet:{next(cls._numbers)}")
+        cls._created[cls.test] += 1
+        return cls(f"wallet:{cls.test}:{cls._created[cls.test]}")
 
     def get_private_key(self, password: bytes) -> Any:
         return self._key.private_key
