@@ -128,12 +128,12 @@ impl StoredDict {
         self.0.remove(key).map(drop)
     }
 
-    /// Where the values are containers, an absent key is created.
+    /// Where the values are containers, an absent key is created, unless a test is only looking.
     #[pyo3(signature = (key, default = None, /))]
     fn get<'py>(&self, key: &Object<'py>, default: Option<Object<'py>>) -> PyResult<Option<Object<'py>>> {
         let (py, entry) = (key.py(), self.0.entry(key)?);
         match self.0.load(py, &entry)? {
-            None if entry.ty.is_container() => {
+            None if entry.ty.is_container() && !self.0.env().is_read_only() => {
                 self.__setitem__(key, &default.unwrap_or_else(|| py.None().into_bound(py)))?;
                 self.0.load(py, &entry)
             }

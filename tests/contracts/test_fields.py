@@ -33,6 +33,7 @@ def test_a_dict_lists_its_own_entries_in_order(nano):
     scores = nano.deploy(Club, caller="alice").fields.scores
     assert list(scores) == list(scores.keys()) == ["a", "a:", "b"]
     assert list(scores["b"].items()) == [(-1, []), (2, [5, 6])]
+    assert scores.get("z", "absent") == "absent"
     assert sum(map(len, scores.values())) == 2
     assert repr(scores) == "{'a': {}, 'a:': {}, 'b': {-1: [], 2: [5, 6]}}"
 

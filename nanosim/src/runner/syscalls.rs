@@ -40,6 +40,11 @@ impl Env {
         matches!(self.access, Access::Call { .. })
     }
 
+    /// True for one from [`Runner::inspect`].
+    pub fn is_read_only(&self) -> bool {
+        matches!(self.access, Access::Outside { writable: false })
+    }
+
     pub(super) fn frame(&self, machine: &Machine) -> Result<Frame> {
         match (self.access, machine.tx.stack.last()) {
             (Access::Call { serial }, Some(frame)) if frame.serial == serial => Ok(*frame),
