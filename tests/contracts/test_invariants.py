@@ -82,6 +82,18 @@ def test_lambdas_are_written_back_as_they_are(blueprints):
         pasted["test_invariant"]()
 
 
+def test_the_pasted_test_hides_no_name_that_it_needs(blueprints):
+    def counter(sim):
+        return sim.deploy(blueprints / "counter.py", caller="alice")
+
+    with pytest.raises(InvariantBroken) as caught:
+        check_invariants(counter, lambda sim, it: it.get_count() == 0)
+    pasted = {"counter": counter}
+    exec(caught.value.test, pasted)
+    with pytest.raises(AssertionError):
+        pasted["test_invariant"]()
+
+
 def test_an_invariant_of_the_wrong_arity_is_refused(blueprints):
     with pytest.raises(TypeError, match=r"`lambda vault: True` must take \(sim, vault\)"):
         check_invariants(deploying(blueprints / "vault.py"), lambda vault: True)

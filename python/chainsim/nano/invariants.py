@@ -1,8 +1,9 @@
 """Searches for a sequence of calls that breaks a contract's invariant. It needs Hypothesis."""
 
 import inspect
+import keyword
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
@@ -61,7 +62,8 @@ def check_invariants(
     contracts = deployed if isinstance(deployed, tuple) else (deployed,)
     if not all(isinstance(contract, Contract) for contract in contracts):
         raise TypeError("`setup` must return what `sim.deploy` gave, or a tuple of those")
-    search = _Search(sim, contracts, invariants, Cast(sim, callers))
+    names = _variables(contracts, taken={"sim", *map(spell_function, (setup, *invariants))})
+    search = _Search(sim, dict(zip(names, contracts, strict=True)), invariants, Cast(sim, callers))
     search.check_signatures()
     machine = search.machine(dict(arguments or {}))
     settings = hypothesis.settings(
@@ -82,6 +84,15 @@ def check_invariants(
         raise AssertionError("every drawn call failed, so nothing was checked: narrow `callers` or `arguments`")
 
 
+def _variables(contracts: Sequence[Contract], taken: Container[str]) -> list[str]:
+    """What the test to paste calls each contract, without hiding a name that it needs."""
+    names = [re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", each._blueprint().__name__).lower() for each in contracts]
+    return [
+        f"{name}_{number}" if names.count(name) > 1 or name in taken or keyword.iskeyword(name) else name
+        for number, name in enumerate(names, 1)
+    ]
+
+
 class _Broken(Exception):
     def __init__(self, invariant: Invariant) -> None:
         self.invariant = invariant
@@ -89,16 +100,15 @@ class _Broken(Exception):
 
 class _Search:
     def __init__(
-        self, sim: Simulator, contracts: Sequence[Contract], invariants: Sequence[Invariant], cast: Cast
+        self, sim: Simulator, contracts: Mapping[str, Contract], invariants: Sequence[Invariant], cast: Cast
     ) -> None:
-        self.sim, self.contracts, self.invariants, self.cast = sim, contracts, invariants, cast
+        self.sim, self.invariants, self.cast = sim, invariants, cast
+        self.names, self.contracts = list(contracts), list(contracts.values())
         self.start = sim.snapshot()
         self.successes = 0
         self.history: list[Callable[[], str]] = []
         """The steps of the latest run that changed anything. Hypothesis runs the smallest failure last."""
-        names = [re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", each._blueprint().__name__).lower() for each in contracts]
-        self.names = [name if names.count(name) == 1 else f"{name}_{index + 1}" for index, name in enumerate(names)]
-        cast.name_contracts(dict(zip(self.names, contracts, strict=True)))
+        cast.name_contracts(contracts)
 
     def check_signatures(self) -> None:
         for invariant in self.invariants:
