@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from chainsim.nano import Simulator, SimulatorBuilder, load_blueprint
+from chainsim.nano import Blueprint, Context, NCFail, Simulator, SimulatorBuilder, load_blueprint, public
 
 
 def test_a_mistyped_address_is_no_name(nano, blueprints):
@@ -40,6 +40,21 @@ def test_time_takes_pythons_own_types():
 def test_a_forgotten_caller_is_named(nano, blueprints):
     with pytest.raises(TypeError, match=r"^Counter.increment\(\) is public, and needs a caller"):
         nano.deploy(blueprints / "counter.py", caller="alice").increment()
+
+
+def test_a_failure_keeps_the_message_of_its_cause(nano):
+    class Queue(Blueprint):
+        items: list[int]
+
+        @public
+        def initialize(self, ctx: Context, as_text: bool) -> None:
+            self.items = [1]
+            self.items.append("2" if as_text else self.items[:1])
+
+    with pytest.raises(NCFail, match="^TypeError: 'slice' object cannot be interpreted as an integer"):
+        nano.deploy(Queue, False, caller="alice")
+    with pytest.raises(NCFail, match='^TypeError: field `items`: expected int, got "2"'):
+        nano.deploy(Queue, True, caller="alice")
 
 
 def test_a_path_is_in_the_working_directory_or_else_beside_the_test(nano, blueprints, write, tmp_path, monkeypatch):

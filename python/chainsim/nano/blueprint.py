@@ -153,13 +153,15 @@ class _BlueprintType(type):
             raise BlueprintSyntaxError(f"field name cannot start with underscore: `{name}`")
         if getattr(cls, name, None) is not None:
             raise BlueprintSyntaxError(f"fields with default values are currently not supported: `{name}`")
-        unsupported = BlueprintSyntaxError(f"unsupported field type: `{name}: {display(annotation)}`")
+        unsupported = f"unsupported field type: `{name}: {display(annotation)}`"
         try:
             compiled = plan(annotation)
         except TypeError as cause:
-            raise unsupported from cause
+            raise BlueprintSyntaxError(f"{unsupported}: {cause}") from cause
         if not compiled.fits_field():
-            raise unsupported
+            raise BlueprintSyntaxError(
+                f"{unsupported}: a list, dict or set can only be a field, a list's item or a dict's value"
+            )
         return Field(name, compiled)
 
 

@@ -19,6 +19,7 @@ def build(name: str, message: str, cause: tuple[str, str] | None) -> BaseExcepti
     terse: BaseException = getattr(builtins, cause[0])(cause[1])
     if cause[0] == name:
         terse.add_note(message)
+        vars(terse)["_in_full"] = message
         return terse
     exception.__cause__ = terse
     return exception
@@ -28,7 +29,7 @@ def describe(error: Exception, traceback: TracebackType | None) -> tuple[Excepti
     """Gives the `NCFail` for what a method raised, its class names, its message, and the line of that method's call."""
     failure = error.with_traceback(traceback)
     if not isinstance(failure, errors.NCFail):
-        detail = "; ".join(getattr(error, "__notes__", ())) or error
+        detail = vars(error).get("_in_full") or "; ".join([str(error), *getattr(error, "__notes__", ())])
         failure = errors.NCFail(f"{type(error).__name__}: {detail}".removesuffix(": "))
         failure.__cause__ = error
     location = None

@@ -41,6 +41,8 @@ def shape(annotation: Any) -> tuple[str, tuple[Any, ...]]:
     if isinstance(annotation, type) and issubclass(annotation, tuple) and hasattr(annotation, "_fields"):
         if set(annotation._fields) <= set(annotation.__annotations__):
             return "record", tuple(annotation.__annotations__[name] for name in annotation._fields)
+    if isinstance(annotation, type) and annotation in _GENERICS:
+        raise TypeError(f"{_GENERICS[annotation]} needs the types of its contents, in brackets")
     if isinstance(annotation, str):
         raise TypeError("string annotations, and so `from __future__ import annotations`, are not supported")
     raise TypeError(f"{display(annotation)} is not a supported type")
