@@ -22,7 +22,10 @@ use pyo3::prelude::*;
 mod native {
     use std::ffi::OsString;
 
+    use k256::ecdsa::signature::Signer;
+    use k256::ecdsa::{DerSignature, SigningKey};
     use nanosim::{Address, BlueprintId, ContractId};
+    use pyo3::exceptions::PyValueError;
     use pyo3::prelude::*;
     use ripemd::Ripemd160;
     use sha2::{Digest, Sha256};
@@ -76,6 +79,14 @@ mod native {
     #[pyfunction]
     fn address_of_key(public_key: &[u8]) -> Vec<u8> {
         Address::from_key_hash(Ripemd160::digest(Sha256::digest(public_key)).into()).as_bytes().to_vec()
+    }
+
+    /// `cryptography` signs without a random nonce only from version 43, and hathorlib holds it at 42.
+    #[pyfunction]
+    fn sign(secret: &[u8], data: &[u8]) -> PyResult<Vec<u8>> {
+        let key = SigningKey::from_slice(secret).map_err(|_| PyValueError::new_err("not a secp256k1 key"))?;
+        let signature: DerSignature = key.sign(data);
+        Ok(signature.as_bytes().to_vec())
     }
 
     #[pyfunction]

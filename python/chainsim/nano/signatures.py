@@ -13,7 +13,6 @@ T = TypeVar("T")
 
 _OP_PUSHDATA1 = 0x4C
 _MAX_DIRECT_PUSH = 75
-_CURVE_ORDER = 0xFFFFFFFF_FFFFFFFF_FFFFFFFF_FFFFFFFE_BAAEDCE6_AF48A03B_BFD25E8C_D0364141
 
 
 class SignedData(Generic[T]):
@@ -99,37 +98,23 @@ def compressed(public_key: Any) -> bytes:
     return bytes(public_key.public_bytes(Encoding.X962, PublicFormat.CompressedPoint))
 
 
-def _hashed(data: bytes) -> int:
-    import hashlib
-
-    return int.from_bytes(hashlib.sha256(data).digest())
-
-
-def _private_key(secret: int) -> "EllipticCurvePrivateKey":
-    from cryptography.hazmat.primitives.asymmetric import ec
-
-    return ec.derive_private_key(secret, ec.SECP256K1())
-
-
 class Key:
     """A test key that follows from its name. Anyone can derive it, so never send real funds to it."""
 
     def __init__(self, name: str) -> None:
-        self._secret = _hashed(f"test_key:{name}".encode())
-        self.private_key = _private_key(self._secret)
+        import hashlib
+
+        from cryptography.hazmat.primitives.asymmetric import ec
+
+        self._secret = hashlib.sha256(f"test_key:{name}".encode()).digest()
+        self.private_key: EllipticCurvePrivateKey = ec.derive_private_key(int.from_bytes(self._secret), ec.SECP256K1())
         self.public_key = compressed(self.private_key.public_key())
         self.address = Address(_native.address_of_key(self.public_key))
         self.script = output_script(self.address)
 
     def sign_bytes(self, data: bytes) -> bytes:
         """A signature for `verify_ecdsa`, the same in every run."""
-        from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
-
-        # `cryptography` can do without a random nonce only from version 43, and hathorlib holds it at 42.
-        nonce = _hashed(self._secret.to_bytes(32) + data)
-        r = _private_key(nonce).public_key().public_numbers().x % _CURVE_ORDER
-        s = pow(nonce, -1, _CURVE_ORDER) * (_hashed(data) + r * self._secret) % _CURVE_ORDER
-        return encode_dss_signature(r, s)
+        return _native.sign(self._secret, data)
 
     def sign(self, contract_id: ContractId, data_type: Any, data: T) -> SignedData[T]:
         """Data that passes `checksig(contract_id, key.script)`."""
