@@ -27,6 +27,7 @@ pub(super) fn check_body(view: &View, height: u64) -> Result<(), Failure> {
 fn stale_tips(view: &View) -> impl Iterator<Item = Tip> {
     let newest_branch = view.id(MAX_HEIGHT).branch as usize;
     let ended = view.track.reigns(view.now).count() - 1;
+    view.look_through(ended as u64);
     let had = view.track.reigns(view.now).take(newest_branch.min(ended));
     had.map(|tip| Tip { height: tip.height.min(view.tip.height), ..tip })
         .filter(|tip| !view.tip.lineage.contains(tip.id()))
@@ -208,7 +209,7 @@ impl Bitcoin {
     pub(super) fn get_tx_out_set_info(&self, view: &View) -> Value {
         let tip = view.tip.height;
         let payments = self.blocks.payouts_up_to(tip.saturating_sub(blocks::MATURITY));
-        let sent = || self.blocks.sent_up_to(view, tip);
+        let sent = || self.blocks.sent_up_to(view, tip).inspect(|_| view.look_through(1));
         let made = sent().flat_map(|sent| &sent.output).filter(|output| !output.script_pubkey.is_op_return()).count();
         let spent: usize = sent().map(|sent| sent.input.len()).sum();
         let outputs = tip + self.blocks.payouts_up_to(tip) + payments + made as u64 - spent as u64;

@@ -181,6 +181,8 @@ impl Blocks {
     }
 
     pub fn coinbase(&self, view: &View, height: u64) -> Transaction {
+        // It takes the fee of each seeded payment in its block, and funds each of a later block.
+        view.look_through((self.payments(height) + self.payouts(height)).into());
         match self.filled.get(&view.id(height)) {
             Some(transactions) => transactions[0].clone(),
             None if height == 0 => genesis_block(self.network).txdata.remove(0),

@@ -56,6 +56,14 @@ struct Record {
     /// Every block that has held it, on any branch.
     blocks: Vec<BlockId>,
     evicted: bool,
+    /// The once mined transactions whose coins it or an ancestor spends. It is not valid on a chain that has one.
+    rivals: BTreeSet<Txid>,
+}
+
+impl Record {
+    fn height(&self, view: &View) -> Option<u64> {
+        self.blocks.iter().find(|block| view.tip.holds(**block)).map(|block| block.height)
+    }
 }
 
 #[derive(Default)]
@@ -64,6 +72,8 @@ pub(super) struct Ledger {
     /// What the canonical chain has yet to mine, by turn.
     waiting: BTreeMap<u64, Txid>,
     spenders: BTreeMap<OutPoint, Txid>,
+    /// Spenders that were evicted after a reorg. A node may still be on the branch that mined them.
+    former_spenders: BTreeMap<OutPoint, BTreeSet<Txid>>,
     turns: u64,
 }
 
@@ -84,12 +94,23 @@ impl Ledger {
         self.spenders.get(&outpoint).copied()
     }
 
+    /// Whether the node's chain spends an output in a transaction that has since been evicted.
+    pub fn was_spent(&self, view: &View, outpoint: OutPoint) -> bool {
+        self.former_spenders.get(&outpoint).is_some_and(|spenders| self.has_mined_any(view, spenders))
+    }
+
+    fn has_mined_any(&self, view: &View, txids: &BTreeSet<Txid>) -> bool {
+        view.look_through(txids.len() as u64);
+        txids.iter().any(|txid| self.records[txid].height(view).is_some())
+    }
+
     /// A node that lacks a transaction's block has it in its mempool.
     pub fn find(&self, view: &View, txid: Txid) -> Option<(&Sent, Place)> {
-        let Record { sent, blocks, evicted, .. } = self.records.get(&txid)?;
-        let pooled = !evicted && sent.ready <= view.now && view.tip.holds(sent.anchor);
-        let mined = blocks.iter().find(|block| view.tip.holds(**block)).map(|block| Place::Block(block.height));
-        Some((sent, mined.or(pooled.then_some(Place::Mempool))?))
+        view.look_through(1);
+        let record @ Record { sent, evicted, rivals, .. } = self.records.get(&txid)?;
+        let valid = view.tip.holds(sent.anchor) && !self.has_mined_any(view, rivals);
+        let pooled = valid && !evicted && sent.ready <= view.now;
+        Some((sent, record.height(view).map(Place::Block).or(pooled.then_some(Place::Mempool))?))
     }
 
     pub fn pooled(&self, view: &View, txid: Txid) -> Option<&Sent> {
@@ -102,7 +123,6 @@ impl Ledger {
         let mined = blocks.sent_above(common).map(Transaction::compute_txid);
         let mut candidates: Vec<_> = self.waiting.iter().map(|(turn, txid)| (*turn, *txid)).collect();
         candidates.extend(mined.filter_map(|txid| Some((self.records.get(&txid)?.turn, txid))));
-        view.look_through(candidates.len() as u64);
         candidates.sort();
         candidates.dedup();
         candidates.into_iter().filter_map(|(_, txid)| Some((txid, self.pooled(view, txid)?))).collect()
@@ -141,11 +161,14 @@ impl Ledger {
         }
         let spent: Vec<OutPoint> = sent.transaction.input.iter().map(|input| input.previous_output).collect();
         self.evict(spent.iter().filter_map(|outpoint| self.spender(*outpoint)).collect());
+        let replaced = spent.iter().filter_map(|outpoint| self.former_spenders.get(outpoint));
+        let inherited = spent.iter().filter_map(|outpoint| Some(&self.records.get(&outpoint.txid)?.rivals));
+        let rivals = replaced.chain(inherited).flatten().copied().filter(|rival| *rival != txid).collect();
         self.spenders.extend(spent.into_iter().map(|outpoint| (outpoint, txid)));
         self.turns += 1;
         self.waiting.insert(self.turns, txid);
         let blocks = self.records.swap_remove(&txid).map(|old| old.blocks).unwrap_or_default();
-        self.records.insert(txid, Record { sent, turn: self.turns, blocks, evicted: false });
+        self.records.insert(txid, Record { sent, turn: self.turns, blocks, evicted: false, rivals });
     }
 
     fn evict(&mut self, txids: BTreeSet<Txid>) {
@@ -157,6 +180,9 @@ impl Ledger {
             }
             // An orphaned block still shows it.
             if !record.blocks.is_empty() {
+                for input in &record.sent.transaction.input {
+                    self.former_spenders.entry(input.previous_output).or_default().insert(txid);
+                }
                 record.evicted = true;
                 self.records.insert(txid, record);
             }

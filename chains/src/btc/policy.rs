@@ -49,13 +49,14 @@ impl Bitcoin {
         sent.or_else(|| self.blocks.find(view, txid).map(|(found, height)| (found, Place::Block(height))))
     }
 
-    /// An output, spent or not.
+    /// An output, spent or not, unless the node has it spent on a branch that lost.
     pub(super) fn coin(&self, view: &View, outpoint: OutPoint) -> Option<Coin> {
         let coin = |of: &Transaction, height| {
             let output = of.output.get(outpoint.vout as usize).filter(|output| !output.script_pubkey.is_op_return())?;
             Some(Coin { output: output.clone(), height, coinbase: of.is_coinbase() })
         };
         match self.ledger.find(view, outpoint.txid) {
+            _ if self.ledger.was_spent(view, outpoint) => None,
             Some((sent, place)) => coin(&sent.transaction, place.height()),
             None => self.blocks.find(view, outpoint.txid).and_then(|(seeded, height)| coin(&seeded, Some(height))),
         }
@@ -101,7 +102,7 @@ impl Bitcoin {
         } else if self.ledger.waiting() >= MAX_WAITING {
             return rejected("mempool full");
         }
-        self.check_conflicts(&transaction, txid, fee)?;
+        self.check_conflicts(view, &transaction, txid, fee)?;
         Ok(Sent { transaction, sources, fee, ready: view.now, seen_at: view.tip.height, anchor })
     }
 
@@ -123,7 +124,7 @@ impl Bitcoin {
     }
 
     /// A transaction replaces those that spend the same coins, if they still wait and it pays for them and for itself.
-    fn check_conflicts(&self, transaction: &Transaction, txid: Txid, fee: u64) -> Result<(), Failure> {
+    fn check_conflicts(&self, view: &View, transaction: &Transaction, txid: Txid, fee: u64) -> Result<(), Failure> {
         let spent = || transaction.input.iter().map(|input| input.previous_output);
         let rivals = spent().filter_map(|outpoint| self.ledger.spender(outpoint)).filter(|rival| *rival != txid);
         let rivals: BTreeSet<Txid> = rivals.collect();
@@ -131,6 +132,7 @@ impl Bitcoin {
             return Err(missing_inputs());
         }
         let replaced = self.ledger.with_offspring(rivals);
+        view.look_through(replaced.len() as u64);
         let old_fees: u64 = replaced.iter().filter_map(|txid| self.ledger.get(*txid)).map(|sent| sent.fee).sum();
         if spent().any(|outpoint| replaced.contains(&outpoint.txid)) {
             rejected("bad-txns-spends-conflicting-tx")

@@ -93,7 +93,9 @@ impl Bitcoin {
 
     /// A transaction of the block that `at` ends in. The block is derived only if the transaction is not yet known.
     fn in_block(&mut self, view: &View, at: &View, txid: Txid) -> Option<Transaction> {
-        if let Some((found, place)) = self.find(at, txid) {
+        let known = self.find(at, txid);
+        view.look_through(at.looked_through());
+        if let Some((found, place)) = known {
             return (place == Place::Block(at.tip.height)).then_some(found);
         }
         let (mut block, txids) = self.last_block(view, at);

@@ -97,6 +97,14 @@ impl World {
         self.ask("p:1", method, params).expect_err(method)
     }
 
+    /// How much of a batch's limit on blocks and transactions a call uses.
+    pub fn looked_through(&self, method: &str, params: Value) -> u64 {
+        self.model.with_chain(0, |chain, view| {
+            _ = chain.answer(view, &Call::new(method, params));
+            view.looked_through()
+        })
+    }
+
     /// The causes that history names for a provider's latest call.
     pub fn causes(&self, provider: &str) -> Vec<&'static str> {
         let provider = self.model.topology().provider(provider).unwrap();

@@ -102,6 +102,51 @@ fn a_reorg_returns_transactions_to_the_mempool_unless_their_coins_are_gone() {
 }
 
 #[test]
+fn a_node_on_the_branch_that_lost_keeps_its_own_side_of_a_double_spend() {
+    let world = world();
+    let funded = fund(&world);
+    world.advance(1);
+    let first = world.call("sendrawtransaction", json!([spend(&world, &funded, 0.9999)]));
+    world.advance(1);
+    world.set("p:2", json!({ "stalled": true }));
+    world.reorg(1);
+    let second = world.call("sendrawtransaction", json!([spend(&world, &funded, 0.999)]));
+    let (child, other) = (world.call("sendrawtransaction", json!([spend(&world, &second, 0.998)])), fund(&world));
+    assert_eq!(world.call("getrawmempool", json!([])), json!([second, child, other]));
+    assert_eq!(world.call("gettxout", json!([funded, 0, false]))["confirmations"], 2);
+
+    let stalled = |method, params| world.ask("p:2", method, params);
+    assert_eq!(stalled("gettxout", json!([funded, 0, false])), Ok(Value::Null));
+    assert_eq!(stalled("sendrawtransaction", json!([spend(&world, &funded, 0.99)])).unwrap_err()["code"], -25);
+    world.advance(1);
+    assert_eq!(stalled("getrawmempool", json!([])), Ok(json!([other])));
+    assert_eq!([&first, &second].map(|txid| confirmations(&world, "p:2", txid)), [Some(1), None]);
+    assert_eq!([&first, &second].map(|txid| confirmations(&world, "p:1", txid)), [None, Some(1)]);
+}
+
+#[test]
+fn a_short_answer_counts_all_that_it_looked_through() {
+    let world = World::new(json!({ "kind": "btc", "transactions_per_block": 20 }));
+    let coinbase = world.call("getblock", json!([hash(&world, START)]))["tx"][0].clone();
+    let funded = fund(&world);
+    let send = |parent: Value, step: u32| {
+        world.call("sendrawtransaction", json!([spend(&world, &parent, 1.0 - f64::from(step) / 256.0)]))
+    };
+    let last = (1..=20).fold(funded.clone(), send);
+    let counts = |method, params| assert!(world.looked_through(method, params) >= 20, "{method}");
+    counts("gettxout", json!([coinbase, 0]));
+    counts("getrawtransaction", json!([coinbase, 0, hash(&world, START)]));
+    counts("sendtoaddress", json!([ADDRESS, 21_000_000]));
+    counts("getmempoolentry", json!([funded]));
+    counts("getmempoolentry", json!([last]));
+    counts("testmempoolaccept", json!([[spend(&world, &funded, 0.9999)]]));
+    world.advance(1);
+    counts("gettxoutsetinfo", json!([]));
+    (0..20).for_each(|_| world.reorg(1));
+    counts("getchaintips", json!([]));
+}
+
+#[test]
 fn each_fate_of_a_transaction() {
     for (fate, acknowledged, soon, later) in
         [("drop", true, None, None), ("delay", true, None, Some(1)), ("mine_but_error", false, Some(1), Some(3))]
