@@ -59,6 +59,7 @@ impl Node<'_> {
 
     pub fn get_program_accounts(&self, args: Args) -> Answer {
         let (program, config) = (args.key(0)?, args.config(1)?);
+        config.check_filters()?;
         let slot = self.bank(&config)?;
         let listed = self.funded(slot).filter(|(address, _)| is_listed(&program, &config, address));
         let write = |out: &mut Writer| {

@@ -124,7 +124,8 @@ impl<'a> Node<'a> {
     fn held(&self, landed: Option<&'a Vec<Arc<Landed>>>, slot: u64) -> impl Iterator<Item = &'a Arc<Landed>> {
         let landed = landed.map_or(&[][..], Vec::as_slice);
         let up_to_slot = &landed[..landed.partition_point(|landed| landed.block.height <= slot)];
-        up_to_slot.iter().rev().filter(|landed| self.view.tip.lineage.contains(landed.block))
+        let newest_first = up_to_slot.iter().rev().inspect(|_| self.view.look_through(1));
+        newest_first.filter(|landed| self.view.tip.lineage.contains(landed.block))
     }
 
     pub fn find(&self, signature: &Signature, slot: u64) -> Option<Arc<Landed>> {
@@ -145,7 +146,8 @@ impl<'a> Node<'a> {
 
     pub fn transactions(&self, slot: u64) -> Vec<Arc<Landed>> {
         let sent = self.ledger.by_block.get(&self.view.id(slot)).into_iter().flatten().cloned();
-        (0..self.seeded_count(slot)).map(|index| self.seeded(slot, index)).chain(sent).collect()
+        let seeded = (0..self.seeded_count(slot)).map(|index| self.seeded(slot, index));
+        seeded.chain(sent).inspect(|_| self.view.look_through(1)).collect()
     }
 
     /// Those of a block that name an account.
@@ -162,8 +164,9 @@ impl<'a> Node<'a> {
 
     /// How many sent transactions the node's chain holds up to a slot.
     pub fn sent_count(&self, slot: u64) -> u64 {
-        let mut blocks = self.ledger.by_block.range(..=BlockId { height: slot, branch: u32::MAX });
-        let newest = blocks.rfind(|(block, _)| self.view.tip.lineage.contains(**block));
+        let blocks = self.ledger.by_block.range(..=BlockId { height: slot, branch: u32::MAX });
+        let newest =
+            blocks.inspect(|_| self.view.look_through(1)).rfind(|(block, _)| self.view.tip.lineage.contains(**block));
         newest.and_then(|(_, landed)| landed.last()).map_or(0, |last| last.sent_count)
     }
 

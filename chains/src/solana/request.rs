@@ -82,6 +82,13 @@ impl Config {
             commitment => Ok(commitment),
         }
     }
+
+    pub fn check_filters(&self) -> Result<(), Failure> {
+        match self.filters.as_ref().map_or(0, Vec::len) {
+            ..=4 => Ok(()),
+            _ => Err(Failure::invalid_params("Too many filters provided; max 4")),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -60,7 +60,7 @@ impl Topic {
             "rootSubscribe" => Subject::Roots,
             "signatureSubscribe" => Subject::Signature(args.key(0)?),
             "accountSubscribe" => Subject::Account(args.key(0)?),
-            "programSubscribe" => Subject::Program(args.key(0)?),
+            "programSubscribe" => config.check_filters().and(args.key(0)).map(Subject::Program)?,
             "logsSubscribe" => Subject::Logs(mentioned(args)?),
             "blockSubscribe" => config.at_least_confirmed().and(mentioned(args)).map(Subject::Blocks)?,
             _ => return Err(crate::method_not_found()),

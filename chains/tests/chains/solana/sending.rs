@@ -57,6 +57,28 @@ fn balances(world: &World) -> [Value; 2] {
 }
 
 #[test]
+fn a_short_answer_counts_all_that_it_looked_through() {
+    let (world, bob) = (world(), BOB.to_string());
+    (0..20).for_each(|_| _ = world.call("requestAirdrop", json!([bob, SOL])));
+    world.advance(1);
+    assert_eq!(world.looked_through("getBlock", json!([START + 1])), 22);
+    let unknown = json!([bob, { "before": "1".repeat(64) }]);
+    assert_eq!(world.call("getSignaturesForAddress", unknown.clone()), json!([]));
+    assert_eq!(world.looked_through("getSignaturesForAddress", unknown), 20);
+}
+
+#[test]
+fn a_programs_accounts_pass_four_filters_at_most() {
+    let world = funded(world());
+    let filtered =
+        |count| json!([Address::default().to_string(), { "filters": vec![json!({ "dataSize": 0 }); count] }]);
+    assert_eq!(world.call("getProgramAccounts", filtered(4)).as_array().unwrap().len(), 2);
+    let refusal = json!({ "code": -32602, "message": "Too many filters provided; max 4" });
+    assert_eq!(world.ask("p:1", "getProgramAccounts", filtered(5)), Err(refusal.clone()));
+    assert_eq!(world.subscribe("p:1", "programSubscribe", filtered(5)).unwrap_err(), refusal);
+}
+
+#[test]
 fn a_transfer_lands_in_the_next_slot_and_climbs_the_commitments() {
     let world = funded(World::new(json!({ "kind": "solana", "confirmed_lag_slots": 1, "finalized_lag_slots": 3 })));
     world.advance(3);
