@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 
 /// How deep messages may nest, counting those packed in an `Any`, which the decoder's own limit does not see.
 pub(crate) const MAX_DEPTH: usize = 32;
+/// How many JSON values a message may become. Two bytes can make a message, and JSON writes all its fields.
+const MAX_VALUES: usize = 1_000_000;
 
 pub fn encode(kind: &MessageDescriptor, json: &Value) -> Result<Vec<u8>, String> {
     let message = DynamicMessage::deserialize(kind.clone(), json).map_err(|error| error.to_string())?;
@@ -16,21 +18,28 @@ pub fn encode(kind: &MessageDescriptor, json: &Value) -> Result<Vec<u8>, String>
 /// Fields have their `.proto` names, and those at their default are written too.
 pub fn decode(kind: &MessageDescriptor, bytes: &[u8]) -> Result<Value, String> {
     let message = DynamicMessage::decode(kind.clone(), bytes).map_err(|error| error.to_string())?;
-    if !fits(&message, MAX_DEPTH) {
-        return Err(format!("messages nest more than {MAX_DEPTH} deep"));
-    }
+    check_size(&message, 1, &mut 0)?;
     let options = SerializeOptions::new().use_proto_field_name(true).skip_default_fields(false);
     message.serialize_with_options(serde_json::value::Serializer, &options).map_err(|error| error.to_string())
 }
 
-fn fits(message: &DynamicMessage, depth: usize) -> bool {
+/// `count` is how many values have been met so far.
+fn check_size(message: &DynamicMessage, depth: usize, count: &mut usize) -> Result<(), String> {
+    let items: usize = message.fields().filter_map(|(_, value)| Some(value.as_list()?.len())).sum();
+    *count += message.descriptor().fields().len() + items;
+    if depth > MAX_DEPTH {
+        return Err(format!("messages nest more than {MAX_DEPTH} deep"));
+    } else if *count > MAX_VALUES {
+        return Err(format!("a message holds more than {MAX_VALUES} values"));
+    }
     let unpack = || {
         let any: Any = message.transcode_to().ok()?;
         DynamicMessage::decode(crate::message(any.type_url.rsplit('/').next()?)?, &*any.value).ok()
     };
     let packed = (message.descriptor().full_name() == "google.protobuf.Any").then(unpack).flatten();
     let values = message.fields().flat_map(|(_, value)| value.as_list().unwrap_or(std::slice::from_ref(value)));
-    depth > 0 && values.filter_map(|value| value.as_message()).chain(&packed).all(|inner| fits(inner, depth - 1))
+    let mut within = values.filter_map(|value| value.as_message()).chain(&packed);
+    within.try_for_each(|inner| check_size(inner, depth + 1, count))
 }
 
 /// A Unix time as a message. Those end with the year 9999.

@@ -29,6 +29,7 @@ impl Node<'_> {
     pub(super) fn header(&self, height: u64) -> Header<'_> {
         let parent = height.saturating_sub(1);
         let txs: Vec<_> = self.ledger.block(self.view, height).iter().map(|mined| mined.tx.hash).collect();
+        self.view.look_through(txs.len() as u64);
         Header {
             network: self.network,
             height,

@@ -10,11 +10,10 @@ use serde_json::{Value, json};
 use super::encoding::hex;
 use super::events::{Event, Query};
 use super::network::{Network, OPENING_BALANCE};
-use super::tx::{Coin, MSG_SEND, Rejection, Signer, Tx, reject, written};
+use super::tx::{Coin, MAX_TX_BYTES, MSG_SEND, Rejection, Signer, Tx, reject, written};
 use crate::fate::{Fate, first_block_since};
 
 const MAX_PENDING: usize = 5000;
-const MAX_TX_BYTES: usize = 1 << 20;
 const MAX_PENDING_BYTES: usize = 64 << 20;
 
 #[derive(Default)]

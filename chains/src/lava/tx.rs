@@ -10,6 +10,7 @@ use super::encoding::{from_base64, list, sha256, text, unsigned};
 use super::network::{GAS_PER_COIN, MAX_MEMO_BYTES, Network, account_number};
 
 pub const MSG_SEND: &str = "/cosmos.bank.v1beta1.MsgSend";
+pub const MAX_TX_BYTES: usize = 1 << 20;
 const MAX_SIGNERS: usize = 7;
 
 /// An error of the SDK's root codespace.
@@ -26,7 +27,6 @@ pub fn reject<T>(code: u32, log: impl Into<String>) -> Result<T, Rejection> {
 pub struct Tx {
     pub bytes: Vec<u8>,
     pub hash: [u8; 32],
-    pub json: Value,
     pub sends: Vec<Send>,
     /// The first pays the fee.
     pub signers: Vec<Signer>,
@@ -45,6 +45,8 @@ pub struct Signer {
     pub address: String,
     pub sequence: u64,
     pub key: Value,
+    /// Whether it signs in `SIGN_MODE_DIRECT`, the one mode that is verified.
+    direct: bool,
 }
 
 pub struct Coin {
@@ -74,7 +76,15 @@ impl Tx {
         encode(&kind("Tx"), json)
     }
 
+    /// Decoded anew each time, since as a tree it can take a hundred times the room.
+    pub fn json(&self) -> Value {
+        decode(&kind("Tx"), &self.bytes).expect("it was decoded when it was read")
+    }
+
     pub fn read(network: &Network, bytes: Vec<u8>) -> Result<Self, Rejection> {
+        if bytes.len() > MAX_TX_BYTES {
+            return reject(21, "tx too large");
+        }
         let json = decode(&kind("Tx"), &bytes).or_else(|why| reject(2, format!("{why}: tx parse error")))?;
         let (body, auth) = (&json["body"], &json["auth_info"]);
         let sends = list(&body["messages"]).iter().map(|send| Send::read(network, send));
@@ -102,6 +112,7 @@ impl Tx {
             address: address.clone(),
             sequence: unsigned(&info["sequence"]),
             key: info["public_key"].clone(),
+            direct: info["mode_info"]["single"]["mode"] == "SIGN_MODE_DIRECT",
         });
         Ok(Self {
             hash: sha256(&[&bytes]),
@@ -111,7 +122,6 @@ impl Tx {
             fee: coins(&auth["fee"]["amount"])?,
             gas_limit: unsigned(&auth["fee"]["gas_limit"]),
             timeout_height: unsigned(&body["timeout_height"]),
-            json,
         })
     }
 
@@ -141,7 +151,7 @@ impl Tx {
 
     /// Checks one signature, by the key that the transaction gives or else the one on record.
     pub fn verify(&self, network: &Network, index: usize, recorded: &Value) -> Result<(), Rejection> {
-        let Signer { address, key, .. } = &self.signers[index];
+        let Signer { address, key, direct, .. } = &self.signers[index];
         let key = if key.is_null() { recorded } else { key };
         let Some(key) = from_base64(&key["key"]) else {
             return reject(8, "pubkey on account is not set: invalid pubkey");
@@ -151,7 +161,6 @@ impl Tx {
             return reject(8, format!("pubKey does not match signer address {signer}: invalid pubkey"));
         }
         let (number, chain_id) = (account_number(address), &network.chain_id);
-        let direct = self.json["auth_info"]["signer_infos"][index]["mode_info"]["single"]["mode"] == "SIGN_MODE_DIRECT";
         let signs = || {
             let raw = decode(&kind("TxRaw"), &self.bytes).ok()?;
             let document = json!({
@@ -164,7 +173,7 @@ impl Tx {
             let signature = Signature::from_slice(&from_base64(&raw["signatures"][index])?).ok()?;
             VerifyingKey::from_sec1_bytes(&key).ok()?.verify_prehash(&digest, &signature).ok()
         };
-        if direct && signs().is_none() {
+        if *direct && signs().is_none() {
             let hint = format!("please verify account number ({number}) and chain-id ({chain_id})");
             return reject(4, format!("signature verification failed; {hint}: unauthorized"));
         }

@@ -104,6 +104,24 @@ proptest! {
 }
 
 #[test]
+fn a_header_counts_the_transactions_that_it_hashes_each_time() {
+    let world = world(json!({}));
+    (0..3).for_each(|sequence| _ = pay(&world, sequence));
+    world.advance(1);
+    assert_eq!([(); 2].map(|()| world.looked_through(BLOCK, json!({ "height": 101 }))), [3, 3]);
+}
+
+#[test]
+fn a_transaction_is_refused_before_it_swells_into_json() {
+    let world = world(json!({}));
+    let check = |bytes: Vec<u8>| world.call("check_tx", json!([BASE64.encode(bytes)]));
+    assert_eq!(check(vec![0; (1 << 20) + 1])["code"], 21);
+    // Two bytes make an empty `signer_infos` entry, which JSON writes with all its fields.
+    let swollen = check(encoded("TxRaw", json!({ "auth_info_bytes": BASE64.encode([0x0a, 0].repeat(300_000)) })));
+    assert_eq!(swollen["log"], "a message holds more than 1000000 values: tx parse error");
+}
+
+#[test]
 fn every_grpc_method_gives_its_message_or_a_status() {
     let world = world(json!({}));
     let hash = pay(&world, 0);

@@ -61,7 +61,7 @@ impl Node<'_> {
                 let bytes = const_hex::decode(hash).map_err(|why| status(UNKNOWN, format!("encoding/hex: {why}")))?;
                 let mined = self.ledger.find(self.view, &bytes);
                 let mined = mined.ok_or_else(|| status(NOT_FOUND, format!("tx not found: {hash}")))?;
-                json!({ "tx": mined.tx.json, "tx_response": self.tx_response(mined) })
+                json!({ "tx": mined.tx.json(), "tx_response": self.tx_response(mined) })
             }
             "GetTxsEvent" => self.search(request)?,
             _ => return Ok(None),
@@ -111,7 +111,7 @@ impl Node<'_> {
         let shown = crate::lava::tendermint::paged(&found, given("page"), given("limit").or(Some(100)))
             .map_err(|why| status(INTERNAL, why))?;
         Ok(json!({
-            "txs": shown.iter().map(|mined| &mined.tx.json).collect::<Vec<_>>(),
+            "txs": shown.iter().map(|mined| mined.tx.json()).collect::<Value>(),
             "tx_responses": shown.iter().map(|mined| self.tx_response(mined)).collect::<Value>(),
             "pagination": null,
             "total": found.len().to_string(),
@@ -126,7 +126,7 @@ impl Node<'_> {
         }
         response["gas_wanted"] = tx.gas_limit.to_string().into();
         response["gas_used"] = run.gas_used.to_string().into();
-        response["tx"] = tx.json.clone();
+        response["tx"] = tx.json();
         response["tx"]["@type"] = "/cosmos.tx.v1beta1.Tx".into();
         response["timestamp"] = timestamp(self.view.track.timestamp_ms(block.height) / 1000 * 1000).into();
         response["events"] = json!(run.events);
