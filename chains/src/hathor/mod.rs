@@ -45,6 +45,8 @@ pub struct Hathor {
     blueprints: IndexMap<String, BlueprintId>,
     /// The tokens that no contract created.
     tokens: IndexMap<TokenUid, Token>,
+    /// How many of those the chain began with.
+    first_tokens: usize,
     /// Each contract that was sent with a name.
     contracts: IndexMap<String, ContractId>,
     ledger: Ledger,
@@ -54,8 +56,14 @@ pub(crate) fn build(options: &Object, setup: &Setup) -> Result<Box<dyn Chain>, R
     let Options { tokens, fuel } = parse(&options.clone().into())?;
     let runner = Runner::new(Settings { fuel: fuel.or(Settings::default().fuel), ..Settings::default() });
     let blueprints = setup.library.register(&runner);
-    let mut chain =
-        Hathor { runner, blueprints, tokens: IndexMap::new(), contracts: IndexMap::new(), ledger: Ledger::default() };
+    let mut chain = Hathor {
+        runner,
+        blueprints,
+        tokens: IndexMap::new(),
+        first_tokens: tokens.len(),
+        contracts: IndexMap::new(),
+        ledger: Ledger::default(),
+    };
     for (index, symbol) in tokens.iter().enumerate() {
         let added = chain.add_token(Token::new(symbol, symbol, TokenVersion::Deposit));
         added.map_err(|refusal| refusal.under(index).under("tokens"))?;
@@ -173,5 +181,6 @@ impl Chain for Hathor {
     fn reset(&mut self) {
         self.ledger = Ledger::default();
         self.contracts.clear();
+        self.tokens.truncate(self.first_tokens);
     }
 }

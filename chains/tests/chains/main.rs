@@ -2,6 +2,7 @@
 
 mod btc;
 mod eth;
+mod hathor;
 mod lava;
 mod ln;
 mod solana;
