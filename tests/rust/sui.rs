@@ -245,6 +245,18 @@ fn a_reply_that_multiplies_is_refused() {
 }
 
 #[test]
+fn a_huge_number_is_refused_for_each_object_without_being_read() {
+    sui(async |world| {
+        let asked = format!("checkpoints(filter: {{ atCheckpoint: {} }}) {{ __typename }}", "9".repeat(1_000_000));
+        let each = format!("checkpoints(first: 50) {{ nodes {{ epoch {{ {asked} }} }} }}");
+        let query = format!("{{ multiGetEpochs(keys: {:?}) {{ {each} }} }}", [1; 200]);
+        let errors = post(&world, "sui:1", &json!({ "query": query })).await.json()["errors"].take();
+        assert_eq!(errors.as_array().unwrap().len(), 10_000);
+        assert_eq!(errors[0]["extensions"]["code"], "BAD_USER_INPUT");
+    });
+}
+
+#[test]
 fn http_status_leaves_a_success_alone() {
     sui(async |world| {
         set(&world, "sui:1", json!({ "http_status": 503 })).await;

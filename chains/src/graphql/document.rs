@@ -25,6 +25,8 @@ const MAX_ALL_NODES: usize = 50_000;
 const MAX_NESTING: usize = 2 * MAX_DEPTH;
 /// How much query text is remembered.
 const CACHE_BYTES: usize = MAX_BYTES;
+/// And how many texts, since even the shortest takes kilobytes once it is parsed.
+const CACHE_DOCUMENTS: usize = 1024;
 
 static CACHE: RwLock<Cache> = RwLock::new(Cache { documents: BTreeMap::new(), bytes: 0 });
 
@@ -74,7 +76,7 @@ impl Document {
         }
         let document = Arc::new(Self::parse_anew(text)?);
         let mut cache = CACHE.write();
-        if cache.bytes + text.len() > CACHE_BYTES {
+        if cache.bytes + text.len() > CACHE_BYTES || cache.documents.len() == CACHE_DOCUMENTS {
             *cache = Cache { documents: BTreeMap::new(), bytes: 0 };
         }
         cache.bytes += text.len();

@@ -55,7 +55,8 @@ impl<'a> Input<'a> {
     pub fn integer(self) -> Option<Number> {
         let number = match self {
             Self::Sent(value) => value.as_number().cloned(),
-            Self::Written(ast::Value::Int(digits), _) => digits.as_str().parse().ok(),
+            // A longer one is past 64 bits, and would be read again for each object of the reply.
+            Self::Written(ast::Value::Int(digits), _) if digits.as_str().len() <= 20 => digits.as_str().parse().ok(),
             Self::Written(..) => None,
         };
         number.filter(|number| !number.is_f64())
