@@ -257,6 +257,14 @@ fn a_huge_number_is_refused_for_each_object_without_being_read() {
 }
 
 #[test]
+fn a_provider_that_keeps_no_checkpoint_gives_an_empty_page() {
+    sui(async |world| {
+        set(&world, "sui:1", json!({ "earliest_block": u64::MAX })).await;
+        assert_eq!(read(&world, "sui:1", "checkpoints { nodes { digest } }").await["nodes"], json!([]));
+    });
+}
+
+#[test]
 fn http_status_leaves_a_success_alone() {
     sui(async |world| {
         set(&world, "sui:1", json!({ "http_status": 503 })).await;

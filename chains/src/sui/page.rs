@@ -39,7 +39,7 @@ impl Page {
                 return Err(bad_input(format!("Page size is too large: {size} > {MAX_PAGE}")));
             }
             (None, Some(last)) => end.saturating_sub(last).max(start)..end,
-            (first, None) => start..end.min(start + first.unwrap_or(DEFAULT_PAGE)),
+            (first, None) => start..end.min(start.saturating_add(first.unwrap_or(DEFAULT_PAGE))),
         };
         Ok(Self { positions, all })
     }
