@@ -55,9 +55,9 @@ impl Bitcoin {
     }
 
     /// The block that `at` ends in, and the ids of its transactions.
-    pub(super) fn last_block(&mut self, view: &View, at: &View) -> (Block, Vec<Txid>) {
+    pub(super) fn last_block(&mut self, at: &View) -> (Block, Vec<Txid>) {
         let (block, txids) = self.blocks.block(at, at.tip.height);
-        view.look_through(txids.len() as u64);
+        at.look_through(txids.len() as u64);
         (block, txids)
     }
 
@@ -93,7 +93,7 @@ impl Bitcoin {
     pub(super) fn get_block_header(&mut self, view: &View, args: Args) -> Answer {
         let verbose = args.optional(1, "verbose")?.unwrap_or(true);
         let at = view.at(self.known(view, args.hash(0, "blockhash")?)?);
-        let (block, _) = self.last_block(view, &at);
+        let (block, _) = self.last_block(&at);
         Ok(match verbose {
             true => Writer::of_fields(|out| self.header(out, view, &at, &block)),
             false => Writer::payload(|out| _ = out.bare_hex(serialize(&block.header))),
@@ -105,7 +105,7 @@ impl Bitcoin {
         let at = view.at(self.known(view, args.hash(0, "blockhash")?)?);
         let height = at.tip.height;
         check_body(view, height)?;
-        let (block, txids) = self.last_block(view, &at);
+        let (block, txids) = self.last_block(&at);
         // Fees and spent outputs come from a block's undo data, which is its state.
         let detail = match verbosity {
             ..=0 => return Ok(Writer::payload(|out| _ = out.bare_hex(serialize(&block)))),

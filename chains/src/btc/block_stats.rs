@@ -52,7 +52,7 @@ impl Bitcoin {
         if !view.has_state(height) {
             return Err(Failure::new(-1, "Undo data not available (pruned data)"));
         }
-        let all = self.stats(view, &at);
+        let all = self.stats(&at);
         let wanted: Vec<&str> = args.optional(1, "stats")?.unwrap_or_default();
         let pick = |name: &&str| match all.get(name) {
             Some(value) => Ok((name.to_string(), value.clone())),
@@ -61,8 +61,8 @@ impl Bitcoin {
         if wanted.is_empty() { Ok(all) } else { wanted.iter().map(pick).collect() }
     }
 
-    fn stats(&mut self, view: &View, at: &View) -> Value {
-        let (height, (block, txids)) = (at.tip.height, self.last_block(view, at));
+    fn stats(&mut self, at: &View) -> Value {
+        let (height, (block, txids)) = (at.tip.height, self.last_block(at));
         let paying = &block.txdata[1..];
         let (mut fees, mut spent) = (Vec::new(), Vec::new());
         for (transaction, txid) in paying.iter().zip(&txids[1..]) {

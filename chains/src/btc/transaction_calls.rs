@@ -92,13 +92,11 @@ impl Bitcoin {
     }
 
     /// A transaction of the block that `at` ends in. The block is derived only if the transaction is not yet known.
-    fn in_block(&mut self, view: &View, at: &View, txid: Txid) -> Option<Transaction> {
-        let known = self.find(at, txid);
-        view.look_through(at.looked_through());
-        if let Some((found, place)) = known {
+    fn in_block(&mut self, at: &View, txid: Txid) -> Option<Transaction> {
+        if let Some((found, place)) = self.find(at, txid) {
             return (place == Place::Block(at.tip.height)).then_some(found);
         }
-        let (mut block, txids) = self.last_block(view, at);
+        let (mut block, txids) = self.last_block(at);
         Some(block.txdata.swap_remove(txids.iter().position(|held| *held == txid)?))
     }
 
@@ -111,7 +109,7 @@ impl Bitcoin {
                 let block = self.known(view, hash).map_err(|_| Failure::new(-5, "Block hash not found"))?;
                 check_body(view, block.height).map_err(|_| Failure::new(-1, "Block not available"))?;
                 let at = view.at(block.clone());
-                let found = self.in_block(view, &at, txid);
+                let found = self.in_block(&at, txid);
                 (found.ok_or_else(|| not_found("No such transaction found in the provided block"))?, Some(block))
             }
         };
@@ -165,7 +163,7 @@ impl Bitcoin {
                 .ok_or_else(|| Failure::new(-5, "Transaction not yet in block"))?,
         });
         check_body(view, at.tip.height)?;
-        let (block, held) = self.last_block(view, &at);
+        let (block, held) = self.last_block(&at);
         if held.iter().filter(|held| txids.contains(*held)).count() < txids.len() {
             return Err(Failure::new(-5, "Not all transactions found in specified or retrieved block"));
         }
@@ -184,7 +182,7 @@ impl Bitcoin {
         let parent = blocks::locate(view, self.blocks.network, proof.header.prev_blockhash);
         let height = parent.map_or(0, |parent| parent.height + 1);
         let at = view.at(Tip { height, ..view.tip.clone() });
-        if height > view.tip.height || self.last_block(view, &at).0.header != proof.header {
+        if height > view.tip.height || self.last_block(&at).0.header != proof.header {
             return Err(Failure::new(-5, "Block not found in chain"));
         }
         Ok(txids.iter().map(Txid::to_string).collect())

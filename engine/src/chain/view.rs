@@ -1,6 +1,7 @@
 //! A chain as one node has it. Lag, forks, pruning and gaps are all views.
 
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
 use super::{BlockId, MAX_HEIGHT, News, Tip, Track};
 use crate::Millis;
@@ -17,7 +18,7 @@ pub struct View<'a> {
     pub node: (usize, usize),
     pub settings: &'a Settings,
     causes: RefCell<Vec<&'static str>>,
-    looked_through: Cell<u64>,
+    looked_through: Rc<Cell<u64>>,
     pub(crate) hold_ms: Cell<Option<Millis>>,
 }
 
@@ -66,14 +67,15 @@ impl<'a> View<'a> {
             node,
             settings,
             causes: causes.into(),
-            looked_through: Cell::new(0),
+            looked_through: Rc::default(),
             hold_ms: Cell::new(None),
         }
     }
 
-    /// The same node, had it another tip.
+    /// The same node, had it another tip. What it looks through counts for this view too.
     pub fn at(&self, tip: Tip) -> Self {
-        Self { tip, causes: RefCell::default(), looked_through: Cell::new(0), hold_ms: Cell::new(None), ..*self }
+        let looked_through = self.looked_through.clone();
+        Self { tip, causes: RefCell::default(), looked_through, hold_ms: Cell::new(None), ..*self }
     }
 
     /// The provider's quirks, as the type that the chain parsed them to.
