@@ -1,6 +1,6 @@
 //! Calls that send a transaction, or read the mempool.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bitcoin::{Amount, OutPoint, Sequence, Transaction, TxIn, TxOut, Txid};
 use chainsim_engine::Object;
@@ -29,6 +29,21 @@ fn package(args: Args, name: &str) -> Result<Vec<Transaction>, Failure> {
         return Err(Failure::new(-8, format!("Array must contain between 1 and {MAX_PACKAGE} transactions.")));
     }
     raw.into_iter().map(args::transaction).collect()
+}
+
+/// Why a package is refused whole, before any of its transactions is judged.
+fn package_fault(package: &[Transaction]) -> Option<&'static str> {
+    let places: BTreeMap<Txid, usize> = package.iter().map(Transaction::compute_txid).zip(0..).collect();
+    let spends =
+        || (0..).zip(package).flat_map(|(at, of)| of.input.iter().map(move |input| (input.previous_output, at)));
+    let mut spenders = BTreeMap::new();
+    if places.len() < package.len() {
+        Some("package-contains-duplicates")
+    } else if spends().any(|(coin, at)| places.get(&coin.txid).is_some_and(|parent| *parent > at)) {
+        Some("package-not-sorted")
+    } else {
+        spends().any(|(coin, at)| *spenders.entry(coin).or_insert(at) != at).then_some("conflict-in-package")
+    }
 }
 
 impl Bitcoin {
@@ -83,9 +98,16 @@ impl Bitcoin {
 
     pub(super) fn test_mempool_accept(&self, view: &View, args: Args) -> Result<Value, Failure> {
         let (max_fee_rate, mut accepted, mut results) = (max_fee_rate(args)?, Package::new(), Vec::new());
-        for transaction in package(args, "rawtxs")? {
+        let package = package(args, "rawtxs")?;
+        let fault = package_fault(&package);
+        for transaction in package {
             let txid = transaction.compute_txid();
             let mut result = json!({ "txid": txid.to_string(), "wtxid": transaction.compute_wtxid().to_string() });
+            if let Some(fault) = fault {
+                result["package-error"] = fault.into();
+                results.push(result);
+                continue;
+            }
             let verdict = match self.judge(view, transaction, max_fee_rate, &accepted) {
                 _ if self.ledger.pooled(view, txid).is_some() => Err("txn-already-in-mempool".into()),
                 Ok(sent) => Ok(sent),
@@ -112,8 +134,12 @@ impl Bitcoin {
 
     pub(super) fn submit_package(&mut self, view: &View, args: Args) -> Result<Value, Failure> {
         let (max_fee_rate, mut accepted, mut results) = (max_fee_rate(args)?, Package::new(), Object::new());
+        let package = package(args, "package")?;
+        if let Some(fault) = package_fault(&package) {
+            return Ok(json!({ "package_msg": fault, "tx-results": {} }));
+        }
         let mut message = "success";
-        for transaction in package(args, "package")? {
+        for transaction in package {
             let (txid, wtxid) = (transaction.compute_txid(), transaction.compute_wtxid());
             let result = match self.judge(view, transaction, max_fee_rate, &accepted) {
                 Ok(sent) => {

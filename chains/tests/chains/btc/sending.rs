@@ -47,6 +47,26 @@ fn a_transaction_waits_with_its_parent_and_is_mined_in_the_next_block() {
 }
 
 #[test]
+fn an_ill_formed_package_is_refused_whole() {
+    let (world, twin) = (world(), world());
+    let funded = fund(&world);
+    let (first, rival) = (spend(&world, &funded, 0.9999), spend(&world, &funded, 0.999));
+    fund(&twin);
+    let child = spend(&twin, &twin.call("sendrawtransaction", json!([first])), 0.9998);
+    for (package, fault) in [
+        ([&first, &first], "package-contains-duplicates"),
+        ([&child, &first], "package-not-sorted"),
+        ([&first, &rival], "conflict-in-package"),
+    ] {
+        let tested = world.call("testmempoolaccept", json!([package]));
+        assert_eq!((&tested[1]["package-error"], &tested[1]["allowed"]), (&json!(fault), &Value::Null));
+        assert_eq!(world.call("submitpackage", json!([package]))["package_msg"], fault);
+        assert_eq!(world.call("getrawmempool", json!([])), json!([funded]));
+    }
+    assert_eq!(world.call("submitpackage", json!([[first, child]]))["package_msg"], "success");
+}
+
+#[test]
 fn refuses_what_a_node_refuses() {
     let world = world();
     let (funded, unknown) = (fund(&world), json!("11".repeat(32)));
