@@ -182,7 +182,10 @@ def test_calls_nest_100_deep_and_no_deeper(nano, blueprints):
     assert first.bounce(second.contract_id, 99, caller="alice") == 2
 
 
-def test_ctrl_c_in_a_nested_call_undoes_the_transaction(nano):
+def test_ctrl_c_in_a_nested_call_undoes_the_transaction(nano, request):
+    # A shell starts a background job with SIGINT ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     first, second = (nano.deploy(Probe, caller="alice") for _ in range(2))
     with pytest.raises(KeyboardInterrupt):
         first.interrupt(second.contract_id, caller="alice")
